@@ -1,0 +1,3 @@
+module github.com/quorate-go/quorate
+
+go 1.26
