@@ -112,3 +112,16 @@ func (c Config) TLSConfig(env TLSFiles) (*tls.Config, error) {
 	}
 	return config, nil
 }
+
+// Address returns the scheme and hosts as a URL, with no secret in it.
+func (c Config) Address() string {
+	hosts := make([]string, len(c.Hosts))
+	for i, h := range c.Hosts {
+		hosts[i] = strings.TrimSuffix(net.JoinHostPort(h.Name, strconv.Itoa(h.Port)), ":0")
+	}
+	scheme := c.Scheme
+	if c.Secure {
+		scheme += "+tls"
+	}
+	return scheme + "://" + strings.Join(hosts, ",")
+}

@@ -1,0 +1,227 @@
+package coord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/quorate-go/quorate/coord/driver"
+)
+
+// A Claim is an ephemeral node that this client owns and will not leave behind.
+// Locks, elections and registrations are made of claims. A claim does not watch
+// its node, and is safe for concurrent use.
+type Claim struct {
+	client  *Client
+	session *Session
+	abs     string
+	unique  bool // no other node will ever have this path
+	token   int64
+	version atomic.Int64 // the latest that is known
+
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	release    sync.Once
+	released   chan struct{}
+	releaseErr error
+}
+
+// Claim creates an ephemeral node, and returns it with the result of the create.
+// If the call fails, even by cancellation, no node stays behind. The context
+// bounds the call alone.
+func (c *Client) Claim(ctx context.Context, path string, data []byte, modes ...Mode) (*Claim, Result, error) {
+	op := CreateOp(path, data, modes...)
+	op.mode |= Ephemeral
+	var result Result
+	claim, err := call(ctx, c, "claim", path, func(observed context.Context) (claim *Claim, err error) {
+		ops, err := c.compileAll([]Op{op})
+		if err != nil {
+			return nil, err
+		}
+		err = c.conn.withSession(observed, func(bounded context.Context, s *Session, failures int) error {
+			if failures > 0 {
+				ops, _ = c.compileAll([]Op{op}) // the old name may be taken by the old session
+			}
+			create := ops[0]
+			results, err := s.pipeline.submit(bounded, &txn{ops: ops, failures: failures, orphaned: func(results []driver.Result) {
+				c.newClaim(ctx, s, create, results[0]).letGo()
+			}})
+			switch {
+			case errors.Is(err, ErrOutcomeUnknown):
+				return retryable{errors.New("the create was not confirmed")} // and is undone, whatever became of it
+			case err != nil:
+				return blame([]Op{op}, err)
+			}
+			claim, result = c.newClaim(ctx, s, create, results[0]), c.result(create, results[0])
+			return nil
+		})
+		return claim, err
+	})
+	return claim, result, err
+}
+
+func (c *Client) newClaim(values context.Context, s *Session, op driver.Op, r driver.Result) *Claim {
+	claim := &Claim{client: c, session: s, abs: r.Path, unique: op.Unique, token: r.Revision, released: make(chan struct{})}
+	claim.version.Store(r.Revision)
+	claim.ctx, claim.cancel = context.WithCancelCause(s.ctx)
+	claim.ctx = withValues{claim.ctx, context.WithoutCancel(values)}
+	return claim
+}
+
+// withValues is a context that also has the values of another.
+type withValues struct {
+	context.Context
+	values context.Context
+}
+
+func (c withValues) Value(key any) any {
+	if value := c.Context.Value(key); value != nil {
+		return value
+	}
+	return c.values.Value(key)
+}
+
+// Path returns the path of the node.
+func (cl *Claim) Path() string { return relative(cl.client.prefix, cl.abs) }
+
+// Token returns the revision at which the node was created, which is its
+// [Node.Created]. It is higher than that of any node created before it.
+func (cl *Claim) Token() int64 { return cl.token }
+
+// Session returns the session that owns the node.
+func (cl *Claim) Session() *Session { return cl.session }
+
+// Context ends when the claim is released or its session ends, and
+// [context.Cause] says which. It has the values of the context given to Claim.
+func (cl *Claim) Context() context.Context { return cl.ctx }
+
+// Err returns why the claim is no longer held, or nil. Like [Session.Err], it
+// looks at the clock.
+func (cl *Claim) Err() error {
+	if err := cl.session.Err(); err != nil {
+		cl.cancel(err)
+	}
+	return context.Cause(cl.ctx)
+}
+
+// Guard returns an operation that makes a transaction fail with [ErrFenced]
+// once the claim is no longer held or its node is gone. The server judges that,
+// so it holds however long this process is paused.
+func (cl *Claim) Guard() Op { return Op{kind: driver.Check, path: cl.Path(), claim: cl} }
+
+// check compiles the guard for a transaction of c.
+func (cl *Claim) check(c *Client) (driver.Op, error) {
+	if !driver.Beneath(cl.abs, c.conn.Namespace) {
+		return driver.Op{}, fmt.Errorf("%w: the guard is from another namespace", ErrInvalidTransaction)
+	}
+	return cl.op(driver.Check, nil), nil
+}
+
+// op returns an operation that can only touch the claim's own node.
+func (cl *Claim) op(kind driver.Kind, data []byte) driver.Op {
+	op := driver.Op{Kind: kind, Path: cl.abs, Data: data, Unique: cl.unique}
+	if !cl.unique {
+		op.Version = cl.version.Load()
+	}
+	return op
+}
+
+// Set replaces the node's data. It fails with [ErrEvicted] if the node is gone,
+// and never touches another that has taken its path.
+func (cl *Claim) Set(ctx context.Context, data []byte) error {
+	_, err := call(ctx, cl.client, "set", cl.Path(), func(ctx context.Context) (struct{}, error) {
+		ops, err := cl.client.compileAll([]Op{SetOp(cl.Path(), data, AnyVersion)})
+		if err != nil {
+			return struct{}{}, err
+		}
+		ctx, cancel := either(ctx, cl.ctx)
+		defer cancel()
+		return struct{}{}, cl.client.conn.retry.run(ctx, func(failures int) error {
+			return cl.write(ctx, driver.Set, ops[0].Data, failures)
+		})
+	})
+	return err
+}
+
+// write makes one attempt to set or delete the node.
+func (cl *Claim) write(ctx context.Context, kind driver.Kind, data []byte, failures int) error {
+	for {
+		t := &txn{ops: []driver.Op{cl.op(kind, data)}, failures: failures, repeatable: kind == driver.Delete}
+		results, err := cl.session.pipeline.submit(ctx, t)
+		switch {
+		case err == nil && kind == driver.Set:
+			cl.version.Store(results[0].Revision)
+			return nil
+		case !unmet(err):
+			return err
+		case !errors.Is(err, ErrConflict):
+			return ErrEvicted
+		}
+		// Someone has written the node, or replaced it with their own.
+		nodes, err := cl.session.read(ctx, driver.Query{Path: cl.abs}, failures)
+		if err != nil {
+			return err
+		}
+		if len(nodes) != 1 || nodes[0].Path != cl.abs || nodes[0].Created != cl.token {
+			return ErrEvicted
+		}
+		cl.version.Store(nodes[0].Version)
+	}
+}
+
+// Release cancels the claim's context and deletes its node. It returns nil once
+// the node is gone or the session has ended. If it returns an error instead,
+// the delete goes on in the background. It may be called again.
+func (cl *Claim) Release(ctx context.Context) error {
+	cl.letGo()
+	select {
+	case <-cl.released:
+		return failure("release", cl.Path(), cl.releaseErr)
+	case <-cl.session.ctx.Done():
+		return nil
+	case <-ctx.Done():
+	}
+	select {
+	case <-cl.released:
+		return failure("release", cl.Path(), cl.releaseErr)
+	default:
+		return failure("release", cl.Path(), ended(ctx))
+	}
+}
+
+func (cl *Claim) letGo() {
+	cl.release.Do(func() {
+		cl.cancel(ErrReleased)
+		cl.client.conn.spawn(cl.remove)
+	})
+}
+
+// remove deletes the node however long that takes. Release hears of a refusal,
+// or that the retry policy has run out, but the node would block others for as
+// long as the session lives, so it tries on.
+func (cl *Claim) remove() {
+	var once sync.Once
+	report := func(err error) {
+		once.Do(func() {
+			cl.releaseErr = err
+			close(cl.released)
+		})
+	}
+	ctx := cl.session.ctx
+	_ = backoff.run(ctx, func(failures int) error {
+		err := cl.write(ctx, driver.Delete, nil, failures)
+		if err == nil || errors.Is(err, ErrEvicted) || ctx.Err() != nil {
+			return nil
+		}
+		if refused(err) {
+			report(err)
+		} else if _, again := cl.client.conn.retry(failures + 1); !again {
+			report(unavailable(err))
+		}
+		return retryable{err}
+	})
+	report(nil)
+}

@@ -1,0 +1,208 @@
+package coord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/quorate-go/quorate/coord/driver"
+)
+
+const (
+	// eagerCommits may be in flight before a new transaction waits for one of
+	// them, and so gets the chance to share a commit with others that wait.
+	eagerCommits = 2
+	// maxCommits bounds the commits in flight, and so the session's receipts.
+	maxCommits = 16
+	// lookahead bounds the search of the queue for transactions to batch.
+	lookahead = 2 * driver.MaxPaths
+)
+
+// A pipeline carries one session's transactions to the backend. It sees each
+// commit through to a known outcome even if the caller has stopped waiting.
+type pipeline struct {
+	session *Session
+
+	mu       sync.Mutex
+	queue    []*txn
+	inFlight int
+	receipts []*receipt // those not in use
+}
+
+// A txn is one attempt at a caller's transaction.
+type txn struct {
+	ops      []driver.Op
+	failures int
+	// repeatable says that applying it twice is as good as once.
+	repeatable bool
+	// orphaned, if set, is told of a success that the caller did not wait for.
+	orphaned func([]driver.Result)
+
+	done    chan struct{}
+	results []driver.Result
+	err     error
+
+	// Guarded by the pipeline's mutex.
+	sent, abandoned, finished bool
+	alone                     bool // it was in a batch that was refused
+}
+
+// needsReceipt reports whether a lost reply would leave a doubt that matters.
+func (t *txn) needsReceipt() bool {
+	return !t.repeatable && slices.ContainsFunc(t.ops, func(op driver.Op) bool { return op.Kind != driver.Check })
+}
+
+// submit commits t. The error is a retryable, a definite one, or ErrOutcomeUnknown.
+func (p *pipeline) submit(ctx context.Context, t *txn) ([]driver.Result, error) {
+	t.done = make(chan struct{})
+	p.mu.Lock()
+	p.queue = append(p.queue, t)
+	if p.inFlight < eagerCommits {
+		p.dispatch()
+	}
+	p.mu.Unlock()
+
+	var cause error
+	select {
+	case <-t.done:
+		return t.results, t.err
+	case <-ctx.Done():
+		cause = ended(ctx)
+	case <-p.session.ctx.Done():
+		cause = p.session.Err()
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t.abandoned = true
+	switch {
+	case t.finished:
+		return t.results, t.err
+	case t.sent && t.needsReceipt():
+		return nil, fmt.Errorf("%w: %w", ErrOutcomeUnknown, cause)
+	}
+	return nil, retryable{cause}
+}
+
+// dispatch sends what is queued, in as few commits as it can.
+func (p *pipeline) dispatch() {
+	for len(p.queue) > 0 && p.inFlight < maxCommits && p.session.ctx.Err() == nil {
+		batch, ops := p.nextBatch()
+		if len(batch) == 0 {
+			continue
+		}
+		var r *receipt
+		if slices.ContainsFunc(batch, (*txn).needsReceipt) {
+			r = p.takeReceipt()
+		}
+		p.inFlight++
+		p.session.conn.spawn(func() { p.send(batch, ops, r) })
+	}
+}
+
+// nextBatch takes the first transaction off the queue, with all that can join it.
+func (p *pipeline) nextBatch() (batch []*txn, ops []driver.Op) {
+	size := footprint{root: p.session.conn.Namespace}
+	window := p.queue[:min(len(p.queue), lookahead)]
+	var left []*txn
+	for _, t := range window {
+		if t.abandoned {
+			continue
+		}
+		if len(batch) > 0 && (t.alone || batch[0].alone || size.paths() == driver.MaxPaths || !independent(size.ops, t.ops)) {
+			left = append(left, t)
+		} else if larger := size.with(t.ops); len(batch) > 0 && !larger.fits() {
+			left = append(left, t)
+		} else {
+			size, batch, t.sent = larger, append(batch, t), true
+		}
+	}
+	taken := len(window) - len(left)
+	clear(window[:taken])
+	copy(window[taken:], left)
+	p.queue = p.queue[taken:]
+	return batch, size.ops
+}
+
+func (p *pipeline) takeReceipt() *receipt {
+	if len(p.receipts) == 0 {
+		return newReceipt(p.session)
+	}
+	last := len(p.receipts) - 1
+	r := p.receipts[last]
+	p.receipts = p.receipts[:last]
+	return r
+}
+
+func (p *pipeline) send(batch []*txn, ops []driver.Op, r *receipt) {
+	var results []driver.Result
+	var err error
+	if r != nil {
+		results, err = r.commit(ops, batch[0].failures)
+	} else {
+		results, err = p.session.commit(ops, batch[0].failures)
+		err = p.session.retryUnlessFinal(err)
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inFlight--
+	if r != nil && !r.spoiled {
+		p.receipts = append(p.receipts, r)
+	}
+	if err == nil {
+		for _, t := range batch {
+			t.finish(results[:len(t.ops)], nil)
+			results = results[len(t.ops):]
+		}
+	} else {
+		p.queue = slices.Insert(p.queue, 0, fail(batch, err)...)
+	}
+	p.dispatch()
+}
+
+// fail hands err to the transactions that it concerns, and returns the others,
+// which must not suffer for the company that they kept.
+func fail(batch []*txn, err error) (again []*txn) {
+	culprit, _ := errors.AsType[*driver.OpError](err)
+	shared := culprit == nil && (len(batch) == 1 || isRetryable(err) || errors.Is(err, ErrOutcomeUnknown))
+	first := 0
+	for _, t := range batch {
+		switch {
+		case shared:
+			t.finish(nil, err)
+		case culprit != nil && culprit.Index >= first && culprit.Index < first+len(t.ops):
+			t.finish(nil, &driver.OpError{Index: culprit.Index - first, Err: culprit.Err})
+		default:
+			t.sent, t.alone = false, culprit == nil
+			again = append(again, t)
+		}
+		first += len(t.ops)
+	}
+	return again
+}
+
+func (t *txn) finish(results []driver.Result, err error) {
+	t.results, t.err, t.finished = results, err, true
+	close(t.done)
+	if t.abandoned && err == nil && t.orphaned != nil {
+		t.orphaned(results)
+	}
+}
+
+// commit makes one call to the backend.
+func (s *Session) commit(ops []driver.Op, failures int) ([]driver.Result, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, s.patience(failures))
+	defer cancel()
+	return s.backend.Commit(ctx, ops)
+}
+
+// retryUnlessFinal sorts the error of a commit that is safe to send again.
+func (s *Session) retryUnlessFinal(err error) error {
+	if err == nil || unmet(err) || refused(err) {
+		return err
+	}
+	return s.failed(err)
+}
