@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // A Claim is an ephemeral node that this client owns and will not leave behind.
@@ -47,7 +48,7 @@ func (c *Client) Claim(ctx context.Context, path string, data []byte, modes ...M
 			}
 			create := ops[0]
 			results, err := s.pipeline.submit(bounded, &txn{ops: ops, failures: failures, orphaned: func(results []driver.Result) {
-				c.newClaim(ctx, s, create, results[0]).letGo()
+				c.newClaim(ctx, s, create, results[0]).Drop()
 			}})
 			switch {
 			case errors.Is(err, ErrOutcomeUnknown):
@@ -67,21 +68,8 @@ func (c *Client) newClaim(values context.Context, s *Session, op driver.Op, r dr
 	claim := &Claim{client: c, session: s, abs: r.Path, unique: op.Unique, token: r.Revision, released: make(chan struct{})}
 	claim.version.Store(r.Revision)
 	claim.ctx, claim.cancel = context.WithCancelCause(s.ctx)
-	claim.ctx = withValues{claim.ctx, context.WithoutCancel(values)}
+	claim.ctx = ctxs.WithValues(claim.ctx, values)
 	return claim
-}
-
-// withValues is a context that also has the values of another.
-type withValues struct {
-	context.Context
-	values context.Context
-}
-
-func (c withValues) Value(key any) any {
-	if value := c.Context.Value(key); value != nil {
-		return value
-	}
-	return c.values.Value(key)
 }
 
 // Path returns the path of the node.
@@ -137,7 +125,7 @@ func (cl *Claim) Set(ctx context.Context, data []byte) error {
 		if err != nil {
 			return struct{}{}, err
 		}
-		ctx, cancel := either(ctx, cl.ctx)
+		ctx, cancel := ctxs.Either(ctx, cl.ctx)
 		defer cancel()
 		return struct{}{}, cl.client.conn.retry.run(ctx, func(failures int) error {
 			return cl.write(ctx, driver.Set, ops[0].Data, failures)
@@ -176,7 +164,7 @@ func (cl *Claim) write(ctx context.Context, kind driver.Kind, data []byte, failu
 // the node is gone or the session has ended. If it returns an error instead,
 // the delete goes on in the background. It may be called again.
 func (cl *Claim) Release(ctx context.Context) error {
-	cl.letGo()
+	cl.Drop()
 	select {
 	case <-cl.released:
 		return failure("release", cl.Path(), cl.releaseErr)
@@ -188,11 +176,12 @@ func (cl *Claim) Release(ctx context.Context) error {
 	case <-cl.released:
 		return failure("release", cl.Path(), cl.releaseErr)
 	default:
-		return failure("release", cl.Path(), ended(ctx))
+		return failure("release", cl.Path(), ctxs.Ended(ctx))
 	}
 }
 
-func (cl *Claim) letGo() {
+// Drop is like Release, but does not wait for the delete.
+func (cl *Claim) Drop() {
 	cl.release.Do(func() {
 		cl.cancel(ErrReleased)
 		cl.client.conn.spawn(cl.remove)

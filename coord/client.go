@@ -82,6 +82,14 @@ func (c *Client) ID() string { return c.conn.id }
 // Logger returns the logger given to [WithLogger], for recipes to use.
 func (c *Client) Logger() *slog.Logger { return c.conn.Logger }
 
+// Go runs a recipe's background task, which must return soon after its context
+// ends. [Client.Close] ends that context and waits for the task, so the task must
+// not call Close, or code of the user's that might. On a closed client, Go runs
+// nothing and returns false.
+func (c *Client) Go(task func(ctx context.Context)) bool {
+	return c.conn.spawn(func() { task(c.conn.ctx) })
+}
+
 // CheckName fails with [ErrInvalidPath] unless name can be one level of a path.
 // A name is UTF-8 text with no slash, no control character, no space at either
 // end, and no private-use character or character past U+FFEF, such as an emoji.

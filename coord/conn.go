@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // A conn is what a client and those derived from it share: one session after
@@ -100,7 +102,7 @@ func (c *conn) close() {
 
 // withSession runs attempt on the current session, as often as the retry policy says.
 func (c *conn) withSession(ctx context.Context, attempt func(ctx context.Context, s *Session, failures int) error) error {
-	ctx, cancel := either(ctx, c.ctx)
+	ctx, cancel := ctxs.Either(ctx, c.ctx)
 	defer cancel()
 	err := c.retry.run(ctx, func(failures int) error {
 		session, err := c.session(ctx)

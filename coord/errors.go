@@ -1,7 +1,6 @@
 package coord
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -74,15 +73,6 @@ func failure(op, path string, err error) error {
 		return err
 	}
 	return &Error{Op: op, Path: path, Err: err}
-}
-
-// ended returns an error that matches both the error and the cause of ctx.
-func ended(ctx context.Context) error {
-	err, cause := ctx.Err(), context.Cause(ctx)
-	if errors.Is(cause, err) {
-		return cause
-	}
-	return fmt.Errorf("%w: %w", err, cause)
 }
 
 func isAny(err error, targets ...error) bool {

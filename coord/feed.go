@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // feeds has one feed for each query that is being watched.
@@ -98,13 +99,13 @@ func (f *feed) run(ctx context.Context) {
 		_ = now.session.failed(err)
 		failures++
 		wait, _ := backoff(failures)
-		sleep(ctx, wait)
+		ctxs.Sleep(ctx, wait)
 	}
 }
 
 // follow runs one watch on the backend. It returns nil if that was ended on purpose.
 func (f *feed) follow(ctx context.Context, now status) (loaded bool, err error) {
-	ctx, cancel := either(ctx, now.link)
+	ctx, cancel := ctxs.Either(ctx, now.link)
 	defer cancel()
 	f.begin()
 	err = errors.New("the backend ended the watch")

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 const (
@@ -69,7 +70,7 @@ func (p *pipeline) submit(ctx context.Context, t *txn) ([]driver.Result, error) 
 	case <-t.done:
 		return t.results, t.err
 	case <-ctx.Done():
-		cause = ended(ctx)
+		cause = ctxs.Ended(ctx)
 	case <-p.session.ctx.Done():
 		cause = p.session.Err()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // Get returns the node at path, which may be a directory, or [ErrNotFound]. Like
@@ -60,7 +61,7 @@ func (c *Client) list(ctx context.Context, path string, scope Scope) ([]Node, er
 	}
 	var found []driver.Node
 	err = c.conn.withSession(ctx, func(ctx context.Context, s *Session, failures int) (err error) {
-		ctx, cancel := either(ctx, s.ctx)
+		ctx, cancel := ctxs.Either(ctx, s.ctx)
 		defer cancel()
 		found, err = s.read(ctx, q.Query, failures)
 		return err
@@ -80,7 +81,7 @@ func (s *Session) read(ctx context.Context, q driver.Query, failures int) ([]dri
 	case err == nil || refused(err):
 		return nodes, err
 	case ctx.Err() != nil:
-		return nil, retryable{ended(ctx)}
+		return nil, retryable{ctxs.Ended(ctx)}
 	}
 	return nil, s.failed(err)
 }

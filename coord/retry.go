@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // A RetryPolicy says whether to try a call again after its nth failure,
@@ -65,12 +67,12 @@ func (p RetryPolicy) run(ctx context.Context, attempt func(failures int) error) 
 		if !again && ctx.Err() == nil {
 			return unavailable(last)
 		}
-		sleep(ctx, wait)
+		ctxs.Sleep(ctx, wait)
 	}
 	if last == nil || errors.Is(last, ctx.Err()) {
-		return ended(ctx)
+		return ctxs.Ended(ctx)
 	}
-	return fmt.Errorf("%w (last failure: %s)", ended(ctx), last.Error())
+	return fmt.Errorf("%w (last failure: %s)", ctxs.Ended(ctx), last.Error())
 }
 
 // unavailable keeps only the text of cause, which must not pass for the
@@ -80,25 +82,4 @@ func unavailable(cause error) error {
 		return cause
 	}
 	return fmt.Errorf("%w: %s", ErrUnavailable, cause.Error())
-}
-
-// sleep waits for d, or until ctx ends.
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
-// either returns a child of ctx that also ends, with the same cause, when other does.
-func either(ctx, other context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	if other.Err() != nil {
-		cancel(context.Cause(other))
-	}
-	stop := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // Fractions of the granted TTL.
@@ -125,7 +126,7 @@ func (s *Session) renew(ctx context.Context) error {
 func (s *Session) keepAlive() {
 	for {
 		select {
-		case <-time.After(s.TTL() / renewalsPerTTL):
+		case <-time.After(s.untilRenewal()):
 		case <-s.doubt:
 		case <-s.ctx.Done():
 			return
@@ -134,6 +135,12 @@ func (s *Session) keepAlive() {
 			s.recover(err)
 		}
 	}
+}
+
+// untilRenewal is shorter after a renewal that gained little, as the first one
+// after an outage does on a server that notes renewals late.
+func (s *Session) untilRenewal() time.Duration {
+	return min(s.TTL()/renewalsPerTTL, time.Until(s.Deadline())/3)
 }
 
 func (s *Session) renewOnce() error {
@@ -185,7 +192,7 @@ func (s *Session) patience(failures int) time.Duration {
 // get the margin first, unless the server has let the rivals in already.
 func (s *Session) retire() {
 	if !errors.Is(s.Err(), errExpired) {
-		sleep(s.conn.ctx, s.Margin())
+		ctxs.Sleep(s.conn.ctx, s.Margin())
 	}
 	s.close()
 }

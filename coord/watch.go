@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // An Update is one step of a watch.
@@ -73,7 +75,7 @@ func (c *Client) watch(ctx context.Context, path string, scope Scope, yield func
 			return nil
 		}
 	}
-	return ended(ctx)
+	return ctxs.Ended(ctx)
 }
 
 // An inbox holds what one watch has yet to yield.

@@ -1,0 +1,91 @@
+package line
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/quorate-go/quorate/coord"
+)
+
+// A Kind says which entries can hold at the same time.
+type Kind int
+
+const (
+	// Exclusive holds alone.
+	Exclusive Kind = iota
+	// Shared holds beside other shared entries.
+	Shared
+	// Counted holds beside other counted entries, up to a limit.
+	Counted
+)
+
+// A Marker ends the name of an entry, before the server's digits. These are the
+// ones that Curator looks for, so that Go and Java can stand in one line.
+type Marker string
+
+// The markers. Read is Shared, Lease is Counted, and the others are Exclusive.
+const (
+	Lock  Marker = "lock-"
+	Latch Marker = "latch-"
+	Write Marker = "__WRIT__"
+	Read  Marker = "__READ__"
+	Lease Marker = "lease-"
+)
+
+var markers = []struct {
+	Marker
+	Kind
+}{{Lock, Exclusive}, {Latch, Exclusive}, {Write, Exclusive}, {Read, Shared}, {Lease, Counted}}
+
+// sharePrefix, before the ID of an exclusive entry, names a sibling which says
+// that the entry is now shared. Curator sorts it last and so passes over it.
+const sharePrefix = "~"
+
+const permitsFormat = "%dof%d-"
+
+// An entry is what a name tells about one member of the line.
+type entry struct {
+	name    string
+	seq     int64
+	kind    Kind
+	permits int
+	limit   int  // zero if the name does not say
+	left    bool // its owner, in this client, is known to be done with it
+}
+
+// pattern returns the name of a new entry: ID-[PERMITSofLIMIT-]MARKER.
+func (t Ticket) pattern() string {
+	if t.Marker == Lease {
+		return "*-" + fmt.Sprintf(permitsFormat, t.Permits, t.Limit) + string(Lease)
+	}
+	return "*-" + string(t.Marker)
+}
+
+// parseEntry fails for a node that is no entry.
+func parseEntry(n coord.Node) (entry, bool) {
+	e := entry{name: n.Name(), seq: n.Seq, permits: 1}
+	stem := strings.TrimRight(e.name, "0123456789")
+	for _, m := range markers {
+		if !strings.HasSuffix(stem, string(m.Marker)) {
+			continue
+		}
+		if e.kind = m.Kind; e.kind == Counted {
+			e.parsePermits()
+		}
+		return e, n.Seq != coord.NoSeq && !n.Dir
+	}
+	return e, false
+}
+
+func (e *entry) parsePermits() {
+	var permits, limit int32
+	_, rest, _ := strings.Cut(e.name, "-")
+	if _, err := fmt.Sscanf(rest, permitsFormat, &permits, &limit); err == nil && 0 < permits && permits <= limit {
+		e.permits, e.limit = int(permits), int(limit)
+	}
+}
+
+func (e entry) id() string {
+	id, _, _ := strings.Cut(e.name, "-")
+	return id
+}

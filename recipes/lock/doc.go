@@ -1,0 +1,7 @@
+// Package lock has fair, fenced locks that work across processes.
+//
+// Acquiring a lock returns a [Hold]. Its context ends before the server can give
+// the lock to anyone else, unless the process is paused or someone deletes its
+// entry. For those cases the hold has a token and a guard, with which the
+// resource that the lock protects can refuse a holder that is too late.
+package lock
