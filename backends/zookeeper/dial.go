@@ -81,9 +81,9 @@ func (d *dialer) dial(_, addr string, _ time.Duration) (net.Conn, error) {
 	}
 	l.in = bufio.NewReaderSize(l.Conn, spareBuffer)
 	l.greet = func(greeting []byte, err error) error {
-		hung.Stop()
+		defer hung.Stop()
 		if err != nil {
-			return d.failed(l, addr, d.explain(err))
+			return d.failed(l, addr, d.explain(l.life, addr, err))
 		}
 		return d.greeted(l, greeting)
 	}

@@ -23,10 +23,12 @@ type stamp struct {
 	version  int32
 }
 
-func (h *hints) stamp(path string) (stamp, bool) {
+// stamp returns that of our last write to path, or zero.
+func (h *hints) stamp(path string) stamp {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.written.get(path)
+	last, _ := h.written.get(path)
+	return last
 }
 
 func (h *hints) wrote(path string, s stamp) {

@@ -78,7 +78,10 @@ func (p *plan) addCreate(i int, op driver.Op) error {
 	switch z := p.survey.znodes[op.Path]; {
 	case z.exists && !z.dir:
 		return driver.ErrExists
-	case z.dir && z.NumChildren > 0 && !op.Ephemeral:
+	case z.dir && !op.Ephemeral:
+		// Replacing even an empty container would not do: the server may have
+		// listed the path for reaping, and then spares only what has children
+		// or is ephemeral.
 		p.addPin(op.Path)
 		p.write(i, setData(op.Path, op.Data, 0))
 		return nil

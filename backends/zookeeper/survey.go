@@ -71,7 +71,7 @@ func (s *session) guess(v *survey, op driver.Op) bool {
 		return false
 	}
 	// Whatever has a version above 0 is a node, and not a directory.
-	last, _ := s.hints.stamp(op.Path)
+	last := s.hints.stamp(op.Path)
 	if last.version > 0 {
 		v.assume(op.Path, last)
 	}
@@ -86,7 +86,7 @@ func (s *session) recall(v *survey, op driver.Op) bool {
 	if op.Version == 0 {
 		return true
 	}
-	last, _ := s.hints.stamp(op.Path)
+	last := s.hints.stamp(op.Path)
 	if last.revision == op.Version {
 		v.assume(op.Path, last)
 	}

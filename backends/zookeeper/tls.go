@@ -54,16 +54,32 @@ func speaksPlainText(ctx context.Context, addr string) bool {
 	return n == 1 && answer[0] >= ' ' // a TLS alert starts with a control character
 }
 
-// explain adds the likely cause to a failure to read the server's first frame.
-func (d *dialer) explain(err error) error {
-	op, isOp := errors.AsType[*net.OpError](err)
-	switch {
-	case isOp && op.Op == "remote error": // TLS 1.3 refuses a client's certificate this late
-		return fmt.Errorf("%w: TLS: %w", driver.ErrDenied, err)
-	case errors.Is(err, errNotZooKeeper):
-		return fmt.Errorf("%w: %w: is the port right, and does it need zk+tls?", driver.ErrDenied, err)
-	case d.tls != nil:
-		return fmt.Errorf("the server hung up, as it does without a quorum or a client certificate that it trusts: %w", err)
+// speaksTLS does the same for a server that hangs up on plain text.
+func speaksTLS(ctx context.Context, addr string) bool {
+	conn, err := new(tls.Dialer).DialContext(ctx, "tcp", addr)
+	if err == nil {
+		_ = conn.(*tls.Conn).NetConn().Close()
+		return true
 	}
-	return fmt.Errorf("the server hung up, as it does without a quorum or when the port needs zk+tls: %w", err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted || alerted(err)
+}
+
+// alerted reports whether the server's TLS refused us.
+func alerted(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error"
+}
+
+// explain adds the likely cause to a failure to read the server's first frame.
+func (d *dialer) explain(ctx context.Context, addr string, err error) error {
+	switch {
+	case alerted(err): // TLS 1.3 refuses a client's certificate this late
+		return fmt.Errorf("%w: TLS: %w", driver.ErrDenied, err)
+	case d.tls == nil && d.ttl == 0 && speaksTLS(ctx, addr):
+		return fmt.Errorf("%w: the server uses TLS on this port, so the scheme must be zk+tls", driver.ErrDenied)
+	case hungUp(err):
+		return fmt.Errorf("the server hung up, as it does without a quorum or past maxClientCnxns: %w", err)
+	}
+	return err
 }
