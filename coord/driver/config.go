@@ -117,7 +117,8 @@ func (c Config) TLSConfig(env TLSFiles) (*tls.Config, error) {
 func (c Config) Address() string {
 	hosts := make([]string, len(c.Hosts))
 	for i, h := range c.Hosts {
-		hosts[i] = strings.TrimSuffix(net.JoinHostPort(h.Name, strconv.Itoa(h.Port)), ":0")
+		name := strings.Replace(h.Name, "%", "%25", 1) // an IPv6 zone
+		hosts[i] = strings.TrimSuffix(net.JoinHostPort(name, strconv.Itoa(h.Port)), ":0")
 	}
 	scheme := c.Scheme
 	if c.Secure {
