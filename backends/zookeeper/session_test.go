@@ -29,6 +29,7 @@ func testLostReply(f *fixture) {
 		outcome <- err
 	}()
 	next()
+	p.Reset() // the reply may not have reached the proxy yet
 	p.Heal()
 	if err := <-outcome; err == nil || errors.Is(err, driver.ErrUnavailable) {
 		f.Errorf("a commit that lost its reply returned %v", err)
