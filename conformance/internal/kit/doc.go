@@ -1,0 +1,2 @@
+// Package kit is what conformance cases are written with.
+package kit
