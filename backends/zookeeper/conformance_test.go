@@ -1,0 +1,15 @@
+package zookeeper_test
+
+import (
+	"testing"
+
+	"github.com/quorate-go/quorate/conformance"
+	"github.com/quorate-go/quorate/conformance/servers"
+)
+
+func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs a server")
+	}
+	conformance.Run(t, conformance.Harness{URL: servers.Run(t, servers.ZooKeeper).URL()})
+}
