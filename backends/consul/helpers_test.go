@@ -51,8 +51,9 @@ func newFixture(t *testing.T, server *servers.Server) *fixture {
 	var err error
 	f.native, err = api.NewClient(config)
 	f.must(err)
+	prefix := keyOf(f.ns)
 	t.Cleanup(func() {
-		_, err := f.native.KV().DeleteTree(keyOf(f.ns), nil)
+		_, err := f.native.KV().DeleteTree(prefix, nil)
 		f.must(err)
 		config.Transport.CloseIdleConnections()
 	})

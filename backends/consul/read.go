@@ -13,62 +13,6 @@ import (
 // fewDescendants is how many unwanted keys are cheaper to fetch than to avoid.
 const fewDescendants = 64
 
-// A target is something that one request can read, and wait for.
-type target struct {
-	form form
-	key  string
-}
-
-type form int
-
-const (
-	oneKey   form = iota // the key
-	allPairs             // the keys that start with it
-	allKeys              // the same without values
-	topKeys              // the same, each cut after its next slash
-)
-
-// A reply holds pairs or keys, as its target's form has it.
-type reply struct {
-	pairs api.KVPairs
-	keys  []string
-	index uint64
-}
-
-func targetOf(q driver.Query) target {
-	switch q.Scope {
-	case driver.Self:
-		return target{oneKey, keyOf(q.Path)}
-	case driver.Subtree:
-		return target{allPairs, keyOf(q.Path)}
-	}
-	return target{allPairs, prefixOf(q.Path)}
-}
-
-// outlineOf is a short reply whose index follows everything at or under path.
-func outlineOf(path string) target { return target{topKeys, keyOf(path)} }
-
-func (t target) fetch(client *api.Client, opts *api.QueryOptions) (r reply, err error) {
-	var meta *api.QueryMeta
-	switch t.form {
-	case oneKey:
-		var pair *api.KVPair
-		if pair, meta, err = client.KV().Get(t.key, opts); pair != nil {
-			r.pairs = api.KVPairs{pair}
-		}
-	case allPairs:
-		r.pairs, meta, err = client.KV().List(t.key, opts)
-	case allKeys:
-		r.keys, meta, err = client.KV().Keys(t.key, "", opts)
-	case topKeys:
-		r.keys, meta, err = client.KV().Keys(t.key, "/", opts)
-	}
-	if err == nil {
-		r.index = max(meta.LastIndex, 1) // a query for index 0 would not block
-	}
-	return r, err
-}
-
 func (s *session) fetch(ctx context.Context, t target) (r reply, err error) {
 	if t == (target{oneKey, ""}) {
 		return r, context.Cause(s.life) // the root is no key

@@ -64,7 +64,7 @@ func open(ctx context.Context, cfg driver.Config, opts options, agents *agents) 
 // probe shows that there is a leader and that we may read the namespace. A
 // listing would not do: Consul filters those silently.
 func (s *session) probe(ctx context.Context, client *api.Client) error {
-	_, _, err := client.KV().Get(prefixOf(s.namespace)+driver.Receipts, s.agents.reading(ctx))
+	_, err := target{oneKey, prefixOf(s.namespace) + driver.Receipts}.fetch(client, s.agents.reading(ctx))
 	return err
 }
 

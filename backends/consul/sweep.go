@@ -152,11 +152,7 @@ func (s *session) checkAll(waiters []*waiter, err error) {
 func (s *session) checkKeys(ctx context.Context, batch []*waiter) error {
 	ops := make([]api.KVTxnOp, len(batch))
 	for i, w := range batch {
-		// The index of a key that exists is its version.
-		ops[i] = api.KVTxnOp{Verb: api.KVCheckIndex, Key: keyOf(w.query.Path)}
-		if !w.at.empty {
-			ops[i].Index = w.at.index
-		}
+		ops[i] = api.KVTxnOp{Verb: api.KVCheckIndex, Key: keyOf(w.query.Path), Index: uint64(w.at.version)}
 	}
 	out, err := s.transact(ctx, ops)
 	for _, f := range out.failures {

@@ -36,13 +36,13 @@ func (s *session) transact(ctx context.Context, ops []api.KVTxnOp) (outcome, err
 	for i := range ops {
 		txn[i] = &api.TxnOp{KV: &ops[i]}
 	}
-	run := s.readTxn
-	if slices.ContainsFunc(ops, writes) {
-		run = s.writeTxn
-	}
 	var reply *api.TxnResponse
 	err := s.send(ctx, func(ctx context.Context, client *api.Client) (err error) {
-		reply, err = run(ctx, client, txn)
+		if slices.ContainsFunc(ops, writes) {
+			reply, err = writeTxn(client, txn, s.agents.writing(ctx))
+		} else {
+			reply, err = readTxn(client, txn, s.agents.reading(ctx))
+		}
 		return err
 	})
 	if err != nil {
@@ -58,9 +58,9 @@ func (s *session) transact(ctx context.Context, ops []api.KVTxnOp) (outcome, err
 
 // writeTxn goes around the client's Txn, which drops the status that tells a
 // refusal from an unknown outcome.
-func (s *session) writeTxn(ctx context.Context, client *api.Client, txn api.TxnOps) (*api.TxnResponse, error) {
+func writeTxn(client *api.Client, txn api.TxnOps, opts *api.WriteOptions) (*api.TxnResponse, error) {
 	var reply api.TxnResponse
-	_, err := client.Raw().Write("/v1/txn", txn, &reply, s.agents.writing(ctx))
+	_, err := client.Raw().Write("/v1/txn", txn, &reply, opts)
 	if status, ok := errors.AsType[api.StatusError](err); ok && status.Code == http.StatusConflict {
 		if err = json.Unmarshal([]byte(status.Body), &reply); err == nil && len(reply.Errors) == 0 {
 			err = status
@@ -69,8 +69,8 @@ func (s *session) writeTxn(ctx context.Context, client *api.Client, txn api.TxnO
 	return &reply, err
 }
 
-func (s *session) readTxn(ctx context.Context, client *api.Client, txn api.TxnOps) (*api.TxnResponse, error) {
-	_, reply, _, err := client.Txn().Txn(txn, s.agents.reading(ctx))
+func readTxn(client *api.Client, txn api.TxnOps, opts *api.QueryOptions) (*api.TxnResponse, error) {
+	_, reply, _, err := client.Txn().Txn(txn, opts)
 	if err != nil {
 		if body, ok := strings.CutPrefix(err.Error(), "Failed request: "); ok {
 			err = api.StatusError{Code: http.StatusInternalServerError, Body: body}

@@ -42,10 +42,19 @@ func (s *session) viewOf(q driver.Query, r reply) view {
 
 // A position is what a watch keeps of its last view.
 type position struct {
-	index  uint64
-	digest uint64
-	empty  bool
-	large  bool
+	index   uint64
+	digest  uint64
+	version int64 // of the first node
+	empty   bool
+	large   bool
+}
+
+func (v view) position() position {
+	at := position{index: v.index, digest: digest(v.nodes), empty: len(v.nodes) == 0, large: v.large}
+	if !at.empty {
+		at.version = v.nodes[0].Version
+	}
+	return at
 }
 
 var digestSeed = maphash.MakeSeed()
@@ -94,7 +103,7 @@ func (w *watch) follow(ctx context.Context, report func([]driver.Node) bool) err
 	var pause time.Duration
 	for first := true; err == nil; first = false {
 		before := w.at
-		w.at = position{index: v.index, digest: digest(v.nodes), empty: len(v.nodes) == 0, large: v.large}
+		w.at = v.position()
 		news := first || w.at.digest != before.digest
 		if news && !report(v.nodes) {
 			return nil

@@ -48,6 +48,11 @@ func TestWatch(t *testing.T) {
 	cases := map[string]func(*fixture){"abandoned query": abandonedQuery}
 	for mode, options := range map[string]string{"polled": "ttl=1s", "swept": "ttl=1s&blocking_queries=0"} {
 		cases[mode+" scopes"] = func(f *fixture) { everyScope(f, f.openAt(f.addr, options)) }
+		cases[mode+" unprintable key"] = func(f *fixture) {
+			f.ns += "\u00a0" // which Consul refuses in a URL
+			everyScope(f, f.openAt(f.addr, options))
+			f.wantRead(f.open(), "", driver.Self, "")
+		}
 		cases[mode+" delete-tree"] = func(f *fixture) { deleteTree(f, f.openAt(f.addr, options), "x") }
 		cases[mode+" large"] = func(f *fixture) { deleteTree(f, f.openAt(f.addr, options), strings.Repeat("x", largeBytes)) }
 	}
