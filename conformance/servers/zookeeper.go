@@ -9,6 +9,7 @@ import (
 	"log"
 	"net"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -43,24 +44,24 @@ func (zooKeeper) image() string  { return "zookeeper:3.8.0" }
 
 func (zooKeeper) blueprint(m *Member) blueprint {
 	s := m.server
-	settings := zooKeeperSettings
+	settings := []string{zooKeeperSettings}
 	switch {
 	case s.mutualTLS:
-		settings += zooKeeperTLSSettings + "ssl.clientAuth=need\n"
+		settings = append(settings, zooKeeperTLSSettings, "ssl.clientAuth=need")
 	case s.tls:
-		settings += zooKeeperTLSSettings + "ssl.clientAuth=none\n"
+		settings = append(settings, zooKeeperTLSSettings, "ssl.clientAuth=none")
 	default:
-		settings += "clientPort=2181\n"
+		settings = append(settings, "clientPort=2181")
 	}
 	if s.size > 1 {
 		for _, peer := range s.members {
-			settings += fmt.Sprintf("server.%d=%s:2888:3888\n", peer.id, peer.peerIP)
+			settings = append(settings, fmt.Sprintf("server.%d=%s:2888:3888", peer.id, peer.peerIP))
 		}
 	}
 	return blueprint{
 		clientPort: "2181",
 		env:        map[string]string{"JAVA_TOOL_OPTIONS": zooKeeperJavaOptions},
-		files:      map[string]string{"/conf/zoo.cfg": settings, "/data/myid": fmt.Sprintln(m.id)},
+		files:      map[string]string{"/conf/zoo.cfg": strings.Join(settings, "\n"), "/data/myid": fmt.Sprintln(m.id)},
 	}
 }
 
