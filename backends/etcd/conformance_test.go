@@ -1,0 +1,15 @@
+package etcd_test
+
+import (
+	"testing"
+
+	"github.com/quorate-go/quorate/conformance"
+	"github.com/quorate-go/quorate/conformance/servers"
+)
+
+func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs an etcd server")
+	}
+	conformance.Run(t, conformance.Harness{URL: servers.Run(t, servers.Etcd).URL()})
+}

@@ -1,0 +1,61 @@
+package etcd
+
+import (
+	"slices"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/quorate-go/quorate/coord/driver"
+)
+
+// A span is the keys from start up to end, or just start if end is empty.
+type span struct{ start, end string }
+
+// beneath spans the descendants of path. It starts just past the prefix, which
+// for the root is the root's own key.
+func beneath(path string) span {
+	prefix := driver.Prefix(path)
+	return span{prefix + "\x00", clientv3.GetPrefixRangeEnd(prefix)}
+}
+
+// firstKeys reads the names of up to limit keys.
+func (s span) firstKeys(limit int64) clientv3.Op {
+	return clientv3.OpGet(s.start, clientv3.WithRange(s.end), clientv3.WithKeysOnly(), clientv3.WithLimit(limit))
+}
+
+// childAbove returns the child of parent that key lies beneath, if key is
+// deeper than a child.
+func childAbove(key, parent string) (child string, deeper bool) {
+	prefix := driver.Prefix(parent)
+	name, _, deeper := strings.Cut(key[len(prefix):], "/")
+	return key[:len(prefix)+len(name)], deeper
+}
+
+// visible reports whether coord would show key, and infer directories from it.
+func visible(key string) bool { return driver.CheckPath(key) == nil }
+
+// isNode tells nodes, receipts among them, from keys outside the path grammar.
+func isNode(key string) bool {
+	return visible(strings.ReplaceAll(key, "/"+driver.Receipts, "/_"))
+}
+
+func nodeOf(kv *mvccpb.KeyValue) driver.Node {
+	return driver.Node{
+		Path:      string(kv.Key),
+		Data:      kv.Value,
+		Version:   kv.ModRevision,
+		Created:   kv.CreateRevision,
+		Seq:       kv.CreateRevision,
+		Ephemeral: kv.Lease != 0,
+	}
+}
+
+func appendNodes(nodes []driver.Node, kvs []*mvccpb.KeyValue) []driver.Node {
+	nodes = slices.Grow(nodes, len(kvs))
+	for _, kv := range kvs {
+		nodes = append(nodes, nodeOf(kv))
+	}
+	return nodes
+}
