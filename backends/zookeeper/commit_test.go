@@ -33,10 +33,9 @@ func testStoredLayout(f *fixture) {
 			f.Errorf("%s reads as a directory", node.Path)
 		}
 	}
-	for _, node := range f.read(s, "", driver.Subtree) {
-		if private(node.Path) {
-			f.Errorf("a read shows %s", node.Path)
-		}
+	nodes := f.read(s, "", driver.Subtree)
+	if nodes = slices.DeleteFunc(nodes, func(n driver.Node) bool { return n.Dir && !private(n.Path) }); len(nodes) != len(ops) {
+		f.Errorf("apart from directories, the subtree is %+v", nodes)
 	}
 }
 

@@ -2,16 +2,10 @@ package zookeeper
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/quorate-go/quorate/coord/driver"
 )
-
-// window bounds the requests that one caller has in flight, and so how long a
-// large load can keep a renewal waiting.
-const window = 256
 
 // Read implements [driver.Session].
 func (s *session) Read(ctx context.Context, q driver.Query) (nodes []driver.Node, err error) {
@@ -122,49 +116,4 @@ func namedChildren(parent string, names []string) []driver.Node {
 		nodes = append(nodes, named(path))
 	}
 	return nodes
-}
-
-// list calls found with the names of the children of each parent that exists.
-func (l *link) list(ctx context.Context, parents []string, found func(parent string, names []string)) error {
-	return l.pipeline(ctx, parents, getChildren, func(r request, d *decoder) {
-		if d != nil {
-			found(r.path, d.names())
-		}
-	})
-}
-
-// fetch calls found with what is at each path. ask is getData or stat.
-func (l *link) fetch(ctx context.Context, paths []string, ask func(string) request, found func(string, znode)) error {
-	return l.pipeline(ctx, paths, ask, func(r request, d *decoder) {
-		if d == nil {
-			found(r.path, znode{})
-		} else {
-			found(r.path, decodeZnode(r, d))
-		}
-	})
-}
-
-// pipeline asks about each path in order, a window at a time, and hands over
-// each reply: nil if there is no such znode.
-func (l *link) pipeline(ctx context.Context, paths []string, ask func(string) request, reply func(request, *decoder)) error {
-	var inFlight []*call
-	for i, path := range paths {
-		for len(inFlight) < window && i+len(inFlight) < len(paths) {
-			inFlight = append(inFlight, l.send(ask(paths[i+len(inFlight)])))
-		}
-		d, err := inFlight[0].wait(ctx)
-		inFlight = inFlight[1:]
-		switch {
-		case err == nil:
-			reply(ask(path), &d)
-			err = d.err
-		case errors.Is(err, codeNoNode):
-			reply(ask(path), nil)
-			err = nil
-		}
-		if err != nil {
-			return fmt.Errorf("%q: %w", path, err)
-		}
-	}
-	return nil
 }

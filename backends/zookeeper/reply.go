@@ -53,6 +53,14 @@ func (d *decoder) names() []string {
 	return names
 }
 
+// readHeader starts one read of a multiRead, and returns its error.
+func (d *decoder) readHeader() error {
+	if op, _, _ := opcode(d.int32()), d.bool(), d.int32(); op == opError {
+		return code(d.int32())
+	}
+	return d.err
+}
+
 // An outcome is what one step of a multi did.
 type outcome struct {
 	code    code

@@ -21,6 +21,7 @@ const (
 	opCreateWithStat  opcode = 15
 	opRemoveWatches   opcode = 18
 	opCreateContainer opcode = 19
+	opMultiRead       opcode = 22
 	opAuth            opcode = 100
 	opAddWatch        opcode = 106
 	opCloseSession    opcode = -11
@@ -93,7 +94,7 @@ func (r request) appendBody(b []byte) []byte {
 		return appendInt(appendACL(r.appendData(appendText(b, r.path)), r.acl), r.arg)
 	case opAuth:
 		return r.appendData(appendText(appendInt(b, 0), "digest"))
-	case opMulti:
+	case opMulti, opMultiRead:
 		for _, step := range r.steps {
 			b = step.appendBody(appendStepHeader(b, step.op, 0))
 		}

@@ -12,7 +12,7 @@ package zookeeper
 //	link.go                one connection, with pipelined requests
 //	dial.go, session.go    one session, over a series of links
 //	znode.go               how a znode stands for a node or a directory
-//	read.go                Read
+//	read.go, pipeline.go   Read
 //	watch.go, watchers.go  Watch
 //	commit.go              Commit: look (survey.go), translate (plan.go), send
 
