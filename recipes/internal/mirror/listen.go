@@ -76,14 +76,10 @@ func (m *Mirror[V]) forget(l *listener[V]) {
 
 // ended returns why a reader with the given context is to stop, or nil.
 func (m *Mirror[V]) ended(ctx context.Context) error {
-	select {
-	case <-m.done:
-		return m.err
-	case <-ctx.Done():
+	if ctx.Err() != nil {
 		return ctxs.Ended(ctx)
-	default:
-		return nil
 	}
+	return m.Err()
 }
 
 // next waits for news. Its result means nothing once the reader is to stop.

@@ -68,12 +68,17 @@ func (m *Mirror[V]) Snapshot() *Snapshot[V] { return m.current.Load() }
 
 // Stale reports whether the mirror is out of touch with the server, or closed.
 func (m *Mirror[V]) Stale() bool {
+	// The client knows first, and looks at the clock in case of a pause.
+	return m.Snapshot().Stale || m.Err() != nil || m.client.State() != coord.Connected
+}
+
+// Err returns why the mirror has stopped for good, or nil.
+func (m *Mirror[V]) Err() error {
 	select {
 	case <-m.done:
-		return true
+		return m.err
 	default:
-		// The client knows first, and looks at the clock in case of a pause.
-		return m.Snapshot().Stale || m.client.State() != coord.Connected
+		return nil
 	}
 }
 
