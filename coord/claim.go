@@ -100,12 +100,25 @@ func (cl *Claim) Err() error {
 // so it holds however long this process is paused.
 func (cl *Claim) Guard() Op { return Op{kind: driver.Check, path: cl.Path(), claim: cl} }
 
+// GuardWhile is like Guard, for a right that can end before the claim does. It
+// also fails once held returns an error. A transaction that is under way by then
+// fails too if the node is written first, so such a write fences them all.
+func (cl *Claim) GuardWhile(held func() error) Op {
+	op := cl.Guard()
+	op.while = held
+	return op
+}
+
 // check compiles the guard for a transaction of c.
-func (cl *Claim) check(c *Client) (driver.Op, error) {
+func (cl *Claim) check(c *Client, versioned bool) (driver.Op, error) {
 	if !driver.Beneath(cl.abs, c.conn.Namespace) {
 		return driver.Op{}, fmt.Errorf("%w: the guard is from another namespace", ErrInvalidTransaction)
 	}
-	return cl.op(driver.Check, nil), nil
+	op := cl.op(driver.Check, nil)
+	if versioned {
+		op.Version = cl.version.Load()
+	}
+	return op, nil
 }
 
 // op returns an operation that can only touch the claim's own node.
@@ -148,16 +161,23 @@ func (cl *Claim) write(ctx context.Context, kind driver.Kind, data []byte, failu
 		case !errors.Is(err, ErrConflict):
 			return ErrEvicted
 		}
-		// Someone has written the node, or replaced it with their own.
-		nodes, err := cl.session.read(ctx, driver.Query{Path: cl.abs}, failures)
-		if err != nil {
+		if err := cl.refresh(ctx, failures); err != nil {
 			return err
 		}
-		if len(nodes) != 1 || nodes[0].Path != cl.abs || nodes[0].Created != cl.token {
-			return ErrEvicted
-		}
-		cl.version.Store(nodes[0].Version)
 	}
+}
+
+// refresh finds out whether someone has written the node, or replaced it with their own.
+func (cl *Claim) refresh(ctx context.Context, failures int) error {
+	nodes, err := cl.session.read(ctx, driver.Query{Path: cl.abs}, failures)
+	if err != nil {
+		return err
+	}
+	if len(nodes) != 1 || nodes[0].Path != cl.abs || nodes[0].Created != cl.token {
+		return ErrEvicted
+	}
+	cl.version.Store(nodes[0].Version)
+	return nil
 }
 
 // Release cancels the claim's context and deletes its node. It returns nil once

@@ -30,7 +30,8 @@ type Op struct {
 	data    []byte
 	version Version
 	mode    Mode
-	claim   *Claim // what a guard guards
+	claim   *Claim       // what a guard guards
+	while   func() error // see Claim.GuardWhile
 }
 
 // CreateOp is [Client.Create] within a transaction.
@@ -84,7 +85,7 @@ func (c *Client) compile(op Op) (driver.Op, error) {
 	case op.kind == 0:
 		return driver.Op{}, fmt.Errorf("%w: it has a zero Op", ErrInvalidTransaction)
 	case op.claim != nil:
-		return op.claim.check(c)
+		return op.claim.check(c, op.while != nil)
 	case op.path == "/":
 		return driver.Op{}, fmt.Errorf("%w: the root cannot be written", ErrInvalidPath)
 	case len(op.data) > driver.MaxBytes:

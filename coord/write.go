@@ -75,13 +75,8 @@ func (c *Client) commit(ctx context.Context, ops []Op) ([]Result, error) {
 	}
 	var done []driver.Result
 	err = c.conn.withSession(ctx, func(ctx context.Context, s *Session, failures int) (err error) {
-		for _, op := range ops {
-			if op.claim != nil && op.claim.Err() != nil {
-				return op.fail(fmt.Errorf("%w: %w", ErrFenced, op.claim.Err()))
-			}
-		}
-		done, err = s.pipeline.submit(ctx, &txn{ops: compiled, failures: failures})
-		return blame(ops, err)
+		done, err = s.submitGuarded(ctx, ops, compiled, failures)
+		return err
 	})
 	if err != nil {
 		return nil, err

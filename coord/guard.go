@@ -1,0 +1,47 @@
+package coord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/quorate-go/quorate/coord/driver"
+)
+
+// submitGuarded makes one attempt at a transaction. A guard that fails only
+// because someone wrote its node is brought up to date, and judged again.
+func (s *Session) submitGuarded(ctx context.Context, ops []Op, compiled []driver.Op, failures int) ([]driver.Result, error) {
+	for {
+		// The versions in compiled were read before this check, as GuardWhile needs.
+		for _, op := range ops {
+			if cause := op.lapsed(); cause != nil {
+				return nil, op.fail(fmt.Errorf("%w: %w", ErrFenced, cause))
+			}
+		}
+		results, err := s.pipeline.submit(ctx, &txn{ops: compiled, failures: failures})
+		culprit, ok := errors.AsType[*driver.OpError](err)
+		if !ok || ops[culprit.Index].claim == nil || !errors.Is(err, ErrConflict) {
+			return results, blame(ops, err)
+		}
+		guard := ops[culprit.Index]
+		if err := guard.claim.refresh(ctx, failures); errors.Is(err, ErrEvicted) {
+			return nil, guard.fail(ErrFenced)
+		} else if err != nil {
+			return nil, err
+		}
+		compiled = slices.Clone(compiled)
+		compiled[culprit.Index].Version = guard.claim.version.Load()
+	}
+}
+
+// lapsed returns why a guard is known to fail, or nil.
+func (op Op) lapsed() error {
+	if op.claim == nil {
+		return nil
+	}
+	if err := op.claim.Err(); err != nil || op.while == nil {
+		return err
+	}
+	return op.while()
+}
