@@ -39,7 +39,8 @@ func Either(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
-// WithValues returns a context that ends with ctx, and also has the values of another.
+// WithValues returns a context that ends with ctx, and also has the values of
+// another, which come first.
 func WithValues(ctx, values context.Context) context.Context {
 	return withValues{ctx, context.WithoutCancel(values)}
 }
@@ -50,8 +51,8 @@ type withValues struct {
 }
 
 func (c withValues) Value(key any) any {
-	if value := c.Context.Value(key); value != nil {
+	if value := c.values.Value(key); value != nil {
 		return value
 	}
-	return c.values.Value(key)
+	return c.Context.Value(key)
 }
