@@ -43,6 +43,9 @@ const sharePrefix = "~"
 
 const permitsFormat = "%dof%d-"
 
+// MaxLimit keeps the sum of two counts of permits within 32 bits.
+const MaxLimit = 1_000_000_000
+
 // An entry is what a name tells about one member of the line.
 type entry struct {
 	name    string
@@ -80,9 +83,15 @@ func parseEntry(n coord.Node) (entry, bool) {
 func (e *entry) parsePermits() {
 	var permits, limit int32
 	_, rest, _ := strings.Cut(e.name, "-")
-	if _, err := fmt.Sscanf(rest, permitsFormat, &permits, &limit); err == nil && 0 < permits && permits <= limit {
+	if _, err := fmt.Sscanf(rest, permitsFormat, &permits, &limit); err == nil && 0 < permits && permits <= limit && limit <= MaxLimit {
 		e.permits, e.limit = int(permits), int(limit)
 	}
+}
+
+// fitsBeside reports whether e's limit, if it has one, allows for so many
+// permits. An entry with another limit would let in too many, so it blocks.
+func (e entry) fitsBeside(other entry, permits int) bool {
+	return e.limit == 0 || permits <= e.limit && (other.limit == 0 || other.limit == e.limit)
 }
 
 func (e entry) id() string {

@@ -20,10 +20,12 @@ type Ticket struct {
 	Marker Marker
 	// Permits of Limit are what a Lease asks for.
 	Permits, Limit int
-	// Data is stored in the entry; see Describe.
+	// Data is stored in the entry; see Owner.
 	Data []byte
 	// Recipe starts the names of the observed activities, RECIPE.wait and RECIPE.hold.
 	Recipe string
+	// Joined, if set, is called each time that an entry has been created.
+	Joined func()
 }
 
 // Wait joins the line and returns once it is let in. If its entry or its
@@ -69,6 +71,9 @@ func (t Ticket) stand(ctx context.Context, patient bool) (*Place, error) {
 		return nil, ErrBusy
 	}
 	l.add(p, listing)
+	if t.Joined != nil {
+		t.Joined()
+	}
 
 	select {
 	case <-p.admitted:
@@ -106,7 +111,7 @@ func (t Ticket) enter(ctx context.Context, l *line, list bool) (*Place, *roster,
 		claim.Drop()
 		return nil, nil, err
 	}
-	p := newPlace(l, claim, e)
+	p := newPlace(l, claim, e, t.Data)
 	if !list {
 		return p, nil, nil
 	}

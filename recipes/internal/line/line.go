@@ -127,7 +127,8 @@ func (l *line) advance() {
 		return
 	}
 	for _, p := range l.places {
-		if p.held || !p.seen {
+		// The entry that set the limit may have gone, and left one with another.
+		if p.held || !p.seen || !l.recognise(p, l.watch.view) {
 			continue
 		}
 		if !l.watch.view.lets(p.entry) {

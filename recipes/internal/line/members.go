@@ -17,6 +17,8 @@ type Owner struct {
 	PID   int       `json:"pid"`
 	Label string    `json:"label,omitempty"`
 	Since time.Time `json:"since"`
+	// Revoked says that it has been asked to let go.
+	Revoked bool `json:"revoked,omitempty"`
 }
 
 var process = sync.OnceValue(func() Owner {
@@ -24,16 +26,24 @@ var process = sync.OnceValue(func() Owner {
 	return Owner{Host: host, PID: os.Getpid()}
 })
 
-// Describe returns the data for an entry that this process makes now.
-func Describe(label string) []byte {
+// Self returns the owner of an entry that this process makes now.
+func Self(label string) Owner {
 	owner := process()
 	owner.Label, owner.Since = label, time.Now().UTC()
-	data, _ := json.Marshal(owner) // it has no field that can fail
+	return owner
+}
+
+// Data returns the owner as an entry stores it.
+func (o Owner) Data() []byte {
+	data, _ := json.Marshal(o) // it has no field that can fail
 	return data
 }
 
 // parseOwner takes data that is not ours, such as Curator's, for a label.
 func parseOwner(data []byte) (owner Owner) {
+	if string(data) == curatorRevoke {
+		return Owner{Revoked: true}
+	}
 	if json.Unmarshal(data, &owner) != nil || owner.PID == 0 {
 		return Owner{Label: string(data)}
 	}
@@ -43,9 +53,10 @@ func parseOwner(data []byte) (owner Owner) {
 // A Member is an entry as an onlooker sees it.
 type Member struct {
 	Owner
-	Node    coord.Node
-	Kind    Kind
-	Permits int
+	Node coord.Node
+	Kind Kind
+	// Permits of Limit are what a Counted entry asks for. Curator's state no limit.
+	Permits, Limit int
 	// Holds says that nothing ahead blocks it.
 	Holds bool
 }
@@ -71,7 +82,10 @@ func Arrange(log *slog.Logger, nodes []coord.Node) []Member {
 	for i, e := range view.entries {
 		n := byName[e.name]
 		holds = holds && view.lets(e)
-		members[i] = Member{Owner: parseOwner(n.Data), Node: n, Kind: view.kindOf(e), Permits: e.permits, Holds: holds}
+		members[i] = Member{
+			Owner: parseOwner(n.Data), Node: n,
+			Kind: view.kindOf(e), Permits: e.permits, Limit: e.limit, Holds: holds,
+		}
 	}
 	return members
 }

@@ -16,6 +16,7 @@ type Place struct {
 	line     *line
 	claim    *coord.Claim
 	entry    entry
+	data     []byte // as created
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	admitted chan struct{}
@@ -33,8 +34,8 @@ type Place struct {
 	audit    *time.Timer
 }
 
-func newPlace(l *line, claim *coord.Claim, e entry) *Place {
-	p := &Place{line: l, claim: claim, entry: e, admitted: make(chan struct{})}
+func newPlace(l *line, claim *coord.Claim, e entry, data []byte) *Place {
+	p := &Place{line: l, claim: claim, entry: e, data: data, admitted: make(chan struct{})}
 	p.ctx, p.cancel = context.WithCancelCause(claim.Context())
 	return p
 }
@@ -103,11 +104,24 @@ func (p *Place) Guard() coord.Op {
 	return p.claim.Guard()
 }
 
+// GuardWhile is like Guard, and also fails once held returns an error.
+func (p *Place) GuardWhile(held func() error) coord.Op {
+	p.guarded.Store(true)
+	return p.claim.GuardWhile(held)
+}
+
 // Share turns an exclusive place into a shared one. The entry stays, so that no
 // writer slips in, and a sibling tells the readers behind it that they may pass.
+//
+// Call it once, after ending all that relies on holding alone: readers may have
+// passed even if it fails. No guard from GuardWhile that has lapsed by then
+// lets a write land among them.
 func (p *Place) Share(ctx context.Context) error {
-	if err := p.Err(); err != nil || p.share.Load() != nil {
-		return err
+	if p.guarded.Load() {
+		same := func(n coord.Node) ([]byte, error) { return n.Data, nil }
+		if err := rewrite(ctx, p.line.client, p.Path(), same); err != nil {
+			return err
+		}
 	}
 	mark, _, err := p.line.client.Claim(ctx, coord.Join(p.line.key.path, sharePrefix+p.entry.id()), nil)
 	if err != nil {

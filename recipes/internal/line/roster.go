@@ -89,7 +89,7 @@ func (r *roster) kindOf(e entry) Kind {
 }
 
 // lets reports whether the roster has me, and nothing that blocks me. If it does
-// not let an entry that it has, it lets no later one either.
+// not let an entry that it has, it lets no later one of ours either.
 func (r *roster) lets(me entry) bool {
 	kind, permits := r.kindOf(me), me.permits
 	for _, e := range r.entries {
@@ -100,7 +100,7 @@ func (r *roster) lets(me entry) bool {
 			continue
 		}
 		permits += e.permits
-		if kind == Exclusive || kind != r.kindOf(e) || kind == Counted && me.limit > 0 && permits > me.limit {
+		if kind == Exclusive || kind != r.kindOf(e) || !me.fitsBeside(e, permits) {
 			return false
 		}
 	}

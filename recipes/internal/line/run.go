@@ -27,18 +27,26 @@ func Run(ctx context.Context, path string, h Holder, work func(context.Context) 
 		// It goes on in the background.
 		_ = h.Release(ctx)
 	}()
-	held := h.Context()
-	if deadline, ok := ctx.Deadline(); ok {
-		var cancel context.CancelFunc
-		held, cancel = context.WithDeadline(held, deadline)
-		defer cancel()
-	}
+	held, cancel := Within(ctx, h.Context())
+	defer cancel()
+	return work(held)
+}
+
+// Within returns a child of held that also ends when ctx does, and has its deadline.
+func Within(ctx, held context.Context) (context.Context, context.CancelFunc) {
 	held, cancel := context.WithCancelCause(held)
-	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() {
+	release := func() {}
+	if deadline, ok := ctx.Deadline(); ok {
+		held, release = context.WithDeadline(held, deadline)
+	}
+	stop := context.AfterFunc(ctx, func() {
 		if !errors.Is(ctx.Err(), context.DeadlineExceeded) { // held has the deadline itself
 			cancel(context.Cause(ctx))
 		}
-	})()
-	return work(held)
+	})
+	return held, func() {
+		stop()
+		release()
+		cancel(nil)
+	}
 }
