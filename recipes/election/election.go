@@ -1,0 +1,62 @@
+// Package election chooses one leader among processes, first come first served.
+//
+// [Election.Run] leads while a function runs, and [Election.Join] until its
+// [Latch] is closed. Both campaign again when leadership is lost. A leader is
+// told before the server can choose another, unless the process is paused or
+// someone deletes its entry; for those cases each [Term] has a token and a guard.
+//
+// Anyone can read and follow the leader without being a candidate.
+package election
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/recipes/internal/line"
+)
+
+// An Election is the contest at one path. It is safe for concurrent use, and
+// each call of Run or Join is a candidate of its own.
+type Election struct {
+	client *coord.Client
+	path   string
+	id     string
+	marker line.Marker // unless it is left to the form of the campaign
+}
+
+// An Option configures an [Election].
+type Option func(*Election)
+
+// WithID sets the name under which others see this process's candidates. It
+// need not be unique, and can be an address. The default is "host:pid".
+func WithID(id string) Option {
+	return func(e *Election) { e.id = id }
+}
+
+// WithCuratorLatch lets [Election.Run] share a path with Curator's LeaderLatch,
+// which overlooks it otherwise. [Election.Join] does so by default.
+func WithCuratorLatch() Option {
+	return func(e *Election) { e.marker = line.Latch }
+}
+
+// WithCuratorSelector lets [Election.Join] share a path with Curator's
+// LeaderSelector, which overlooks it otherwise. [Election.Run] does so by default.
+func WithCuratorSelector() Option {
+	return func(e *Election) { e.marker = line.Lock }
+}
+
+// New returns the election at path, which should hold nothing else.
+func New(c *coord.Client, path string, options ...Option) *Election {
+	self := line.Self("")
+	e := &Election{client: c, path: path, id: fmt.Sprintf("%s:%d", self.Host, self.PID)}
+	for _, option := range options {
+		option(e)
+	}
+	return e
+}
+
+// ticket stores the bare ID, as that is what Curator reads.
+func (e *Election) ticket(marker line.Marker) line.Ticket {
+	return line.Ticket{Client: e.client, Path: e.path, Marker: cmp.Or(e.marker, marker), Data: []byte(e.id), Recipe: "election"}
+}
