@@ -22,7 +22,7 @@ type format[T any] struct {
 }
 
 func (f format[T]) validate(value T) error {
-	if v := reflect.ValueOf(&value).Elem(); v.Kind() == reflect.Pointer && v.IsNil() {
+	if nilPointer(value) {
 		return fmt.Errorf("%w: it is a nil pointer", ErrInvalid)
 	}
 	for _, check := range f.validators {
@@ -48,7 +48,7 @@ func (f format[T]) decode(data []byte) (T, error) {
 	if text := bytes.Trim(data, " \t\r\n\ufeff"); len(text) > 0 && string(text) != "null" {
 		return value, err
 	}
-	if err == nil {
+	if err == nil && !nilPointer(value) {
 		if again, err := f.codec.Marshal(value); err == nil && bytes.Equal(again, data) {
 			return value, nil
 		}
@@ -72,4 +72,9 @@ func (f format[T]) clone(value T) (T, error) {
 		return value, err
 	}
 	return codec.Decode[T](f.codec, data)
+}
+
+func nilPointer[T any](value T) bool {
+	v := reflect.ValueOf(&value).Elem()
+	return v.Kind() == reflect.Pointer && v.IsNil()
 }

@@ -26,7 +26,7 @@ func (v *Value[T]) Set(ctx context.Context, value T) error {
 
 // Update writes what change makes of the value on the server, and returns it. If
 // someone else writes first, it calls change again. Change gets a copy of its
-// own: of what Load returns, if the node is missing.
+// own: of what Load returns, if the node is missing or empty.
 func (v *Value[T]) Update(ctx context.Context, change func(T) (T, error)) (T, error) {
 	value, err := v.update(ctx, func(stored *T) (T, error) {
 		if stored != nil {
