@@ -3,6 +3,8 @@ package conformance
 import (
 	"github.com/quorate-go/quorate/conformance/internal/contract"
 	"github.com/quorate-go/quorate/conformance/internal/kit"
+	"github.com/quorate-go/quorate/conformance/internal/mutex"
+	"github.com/quorate-go/quorate/conformance/internal/promises"
 )
 
 // areas lists every package of cases. Package kit says how to add one.
@@ -11,4 +13,6 @@ var areas = []struct {
 	cases []kit.Case
 }{
 	{"driver", contract.Cases},
+	{"coord", promises.Cases},
+	{"mutex", mutex.Cases},
 }

@@ -104,11 +104,12 @@ func (l *Link) Calls(methods ...Method) (n int) {
 	return n
 }
 
-// Watches returns how many watches are open.
-func (l *Link) Watches() (n int) {
+// InFlight returns how many calls of the given methods have yet to end. For
+// [Watch], that is how many watches are open.
+func (l *Link) InFlight(methods ...Method) (n int) {
 	l.locked(func() {
 		for f := range l.flights {
-			if f.call.Method == Watch {
+			if slices.Contains(methods, f.call.Method) {
 				n++
 			}
 		}

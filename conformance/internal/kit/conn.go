@@ -43,10 +43,10 @@ type Conn struct {
 	open driver.Driver // beneath Link
 }
 
-// connect returns a new way to the backend, through proxies if asked and able.
-func (e *Env) connect(proxied bool) *Conn {
+// Conn returns a new way to the backend.
+func (e *Env) Conn() *Conn {
 	c := &Conn{open: e.backend.Driver}
-	if proxied && !e.backend.InProcess {
+	if !e.backend.InProcess && !e.direct {
 		c.Net, c.open = e.startProxies()
 	}
 	c.Link = faults.New(c.open)
@@ -55,7 +55,7 @@ func (e *Env) connect(proxied bool) *Conn {
 	}
 	e.Cleanup(func() {
 		c.Link.Close()
-		e.Eventually("no watch outlives its client", func() bool { return c.Link.Watches() == 0 })
+		e.Eventually("no watch outlives its client", func() bool { return c.Link.InFlight(faults.Watch) == 0 })
 	})
 	e.mu.Lock()
 	defer e.mu.Unlock()

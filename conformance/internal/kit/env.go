@@ -44,6 +44,7 @@ type Env struct {
 	backend  Backend
 	config   driver.Config
 	parent   *Env
+	direct   bool   // clients get no proxies, to save time and ports
 	label    string // says which part of a case failed
 
 	ctx      context.Context

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/faults"
 )
 
 // stored returns the written nodes in the namespace, without the hidden ones.
@@ -43,13 +44,20 @@ func (e *Env) AwaitEntries(n int, rule string) {
 // WantClean waits until no ephemeral node and no watch is left, with the
 // clients still open.
 func (e *Env) WantClean() {
-	e.AwaitEntries(0, "nothing is orphaned while the session lives")
 	e.mu.Lock()
 	conns := slices.Clone(e.conns)
 	e.mu.Unlock()
 	for _, c := range conns {
-		e.Eventually("a watch is closed once nobody needs it", func() bool { return c.Link.Watches() == 0 })
+		e.awaitCommits(c) // or an entry might yet appear
 	}
+	e.AwaitEntries(0, "nothing is orphaned while the session lives")
+	for _, c := range conns {
+		e.Eventually("a watch is closed once nobody needs it", func() bool { return c.Link.InFlight(faults.Watch) == 0 })
+	}
+}
+
+func (e *Env) awaitCommits(c *Conn) {
+	e.Eventually("a commit comes to an end", func() bool { return c.Link.InFlight(faults.Commit) == 0 })
 }
 
 // wipe deletes what the case wrote, a level at a time from the deepest.

@@ -23,7 +23,7 @@ func (e *Env) Config() driver.Config {
 // Driver returns the backend's driver behind a network of its own. Whoever opens
 // a session with it must renew and close that session.
 func (e *Env) Driver() (driver.Driver, Network) {
-	c := e.connect(true)
+	c := e.Conn()
 	if e.backend.InProcess {
 		return c.Link.Open, c.Net
 	}
