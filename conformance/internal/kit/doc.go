@@ -31,7 +31,8 @@
 //   - Break a client's traffic with its Net: Cut, Reset, DropReplies, HoldRequests,
 //     Heal. On a real server that is a TCP proxy.
 //   - Break one call, pause it or count calls with its Link, and package faults:
-//     c.Link.On(faults.Writes(driver.Delete), faults.LoseReply).
+//     c.Link.On(faults.Writes(driver.Delete), faults.LoseReply). A hook runs on the
+//     client's goroutine, so wrap any check in it: <-e.Go(func() { ... }).
 //   - End a session on the server with c.Link.Expire, which takes no time. Only a
 //     case about the deadline itself should use [ShortLived] and Cut: that takes up
 //     to two TTLs.
