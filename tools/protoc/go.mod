@@ -1,0 +1,13 @@
+module github.com/quorate-go/quorate/tools/protoc
+
+go 1.26.7
+
+tool (
+	connectrpc.com/connect/cmd/protoc-gen-connect-go
+	google.golang.org/protobuf/cmd/protoc-gen-go
+)
+
+require (
+	connectrpc.com/connect v1.21.1 // indirect
+	google.golang.org/protobuf v1.36.11 // indirect
+)
