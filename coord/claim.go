@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -34,17 +35,26 @@ type Claim struct {
 // If the call fails, even by cancellation, no node stays behind. The context
 // bounds the call alone.
 func (c *Client) Claim(ctx context.Context, path string, data []byte, modes ...Mode) (*Claim, Result, error) {
-	op := CreateOp(path, data, modes...)
+	return c.ClaimIf(ctx, CreateOp(path, data, modes...))
+}
+
+// ClaimIf is like [Client.Claim] for the node of a [CreateOp], which it creates
+// only if the conditions hold. They are made by [CheckOp].
+func (c *Client) ClaimIf(ctx context.Context, op Op, conditions ...Op) (*Claim, Result, error) {
 	op.mode |= Ephemeral
+	all := append([]Op{op}, conditions...)
 	var result Result
-	claim, err := call(ctx, c, "claim", path, func(observed context.Context) (claim *Claim, err error) {
-		ops, err := c.compileAll([]Op{op})
+	claim, err := call(ctx, c, "claim", op.path, func(observed context.Context) (claim *Claim, err error) {
+		if op.kind != driver.Create || slices.ContainsFunc(conditions, func(o Op) bool { return o.kind != driver.Check || o.claim != nil }) {
+			return nil, fmt.Errorf("%w: a claim takes one CreateOp, and then only CheckOps", ErrInvalidTransaction)
+		}
+		ops, err := c.compileAll(all)
 		if err != nil {
 			return nil, err
 		}
 		err = c.conn.withSession(observed, func(bounded context.Context, s *Session, failures int) error {
 			if failures > 0 {
-				ops, _ = c.compileAll([]Op{op}) // the old name may be taken by the old session
+				ops, _ = c.compileAll(all) // the old name may be taken by the old session
 			}
 			create := ops[0]
 			results, err := s.pipeline.submit(bounded, &txn{ops: ops, failures: failures, orphaned: func(results []driver.Result) {
@@ -54,7 +64,7 @@ func (c *Client) Claim(ctx context.Context, path string, data []byte, modes ...M
 			case errors.Is(err, ErrOutcomeUnknown):
 				return retryable{errors.New("the create was not confirmed")} // and is undone, whatever became of it
 			case err != nil:
-				return blame([]Op{op}, err)
+				return blame(all, err)
 			}
 			claim, result = c.newClaim(ctx, s, create, results[0]), c.result(create, results[0])
 			return nil
@@ -109,12 +119,23 @@ func (cl *Claim) GuardWhile(held func() error) Op {
 	return op
 }
 
+// ReleaseOp is like Guard, and also releases the claim if the transaction succeeds.
+func (cl *Claim) ReleaseOp() Op { return Op{kind: driver.Delete, path: cl.Path(), claim: cl} }
+
+// deleted ends a claim whose node a transaction has deleted.
+func (cl *Claim) deleted() {
+	cl.release.Do(func() {
+		cl.cancel(ErrReleased)
+		close(cl.released)
+	})
+}
+
 // check compiles the guard for a transaction of c.
-func (cl *Claim) check(c *Client, versioned bool) (driver.Op, error) {
+func (cl *Claim) check(c *Client, kind driver.Kind, versioned bool) (driver.Op, error) {
 	if !driver.Beneath(cl.abs, c.conn.Namespace) {
 		return driver.Op{}, fmt.Errorf("%w: the guard is from another namespace", ErrInvalidTransaction)
 	}
-	op := cl.op(driver.Check, nil)
+	op := cl.op(kind, nil)
 	if versioned {
 		op.Version = cl.version.Load()
 	}

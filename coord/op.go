@@ -85,7 +85,7 @@ func (c *Client) compile(op Op) (driver.Op, error) {
 	case op.kind == 0:
 		return driver.Op{}, fmt.Errorf("%w: it has a zero Op", ErrInvalidTransaction)
 	case op.claim != nil:
-		return op.claim.check(c, op.while != nil)
+		return op.claim.check(c, op.kind, op.while != nil)
 	case op.path == "/":
 		return driver.Op{}, fmt.Errorf("%w: the root cannot be written", ErrInvalidPath)
 	case len(op.data) > driver.MaxBytes:

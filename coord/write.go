@@ -84,6 +84,9 @@ func (c *Client) commit(ctx context.Context, ops []Op) ([]Result, error) {
 	results := make([]Result, len(ops))
 	for i, op := range compiled {
 		results[i] = c.result(op, done[i])
+		if claim := ops[i].claim; claim != nil && op.Kind == driver.Delete {
+			claim.deleted()
+		}
 	}
 	return results, nil
 }
