@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// broken is a client whose every recipe is wrong. Each call takes a moment, so
+// that the clock of a test moves.
+type broken struct{ closer }
+
+func (broken) mutex(string) acquire {
+	return func(context.Context) (release, error) {
+		time.Sleep(time.Millisecond)
+		return func(context.Context) error { return nil }, nil
+	}
+}
+
+func (b broken) semaphore(path string, _ int) acquire { return b.mutex(path) }
+
+func (broken) increment(context.Context, string) error {
+	time.Sleep(time.Millisecond)
+	return nil
+}
+
+func (broken) count(context.Context, string) (int64, error) { return 1, nil }
+
+func (broken) queue(string) (func(context.Context, int) error, func(context.Context) (int, error)) {
+	return func(context.Context, int) error { return nil }, func(context.Context) (int, error) { return 0, nil }
+}
+
+func (broken) load(context.Context, string) (int, func() error, error) {
+	return cachedNodes - 1, func() error { return nil }, nil
+}
+
+func (broken) get(context.Context, string, consistency) ([]byte, error) { return nil, nil }
+
+func (b broken) set(ctx context.Context, path string, _ []byte) error { return b.increment(ctx, path) }
+
+func mustParse(t *testing.T, args string) *plan {
+	t.Helper()
+	p, err := parse(flag.NewFlagSet("bench", flag.ContinueOnError), strings.Fields(args))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestEveryWorkloadCatchesABrokenContender(t *testing.T) {
+	cheat := contender{name: "broken", run: inGo(func(context.Context, *site) (client, error) {
+		return broken{func() error { return nil }}, nil
+	})}
+	for _, w := range workloads {
+		t.Run(w.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := mustParse(t, "-backends memory -duration 50ms -workloads "+w.name)
+				p.contenders = []contender{cheat}
+				if err := p.run(t.Context(), io.Discard); !errors.Is(err, errExclusion) && !errors.Is(err, errResult) {
+					t.Errorf("got %v, want a failed check", err)
+				}
+			})
+		})
+	}
+}
+
+func TestRatiosAreToTheFastestPeerRoundByRound(t *testing.T) {
+	rounds := func(rates ...float64) (samples []sample) {
+		for _, rate := range rates {
+			samples = append(samples, sample{rate, time.Millisecond, 12345 * time.Microsecond})
+		}
+		return samples
+	}
+	all := map[string]results{"semaphore": {ours: rounds(50, 100, 150)}}
+	for _, w := range workloads[:5] {
+		all[w.name] = results{ours: rounds(100, 200, 300), "slow": rounds(10, 10, 900), "fast": rounds(100, 200, 300)}
+	}
+	all["hot"]["fast"] = rounds(100, 200/32., 300/32.)
+	delete(all["hot"], "slow")
+
+	got := tabulate(backends[1], workloads, all)
+	var text strings.Builder
+	got.write(&text)
+	for _, want := range []string{
+		"| solo | 1 × 1 | quorate | 200 | 1ms | 12.3ms | **1.00** (1.00–1.00) | 0.95 | yes |",
+		"| **32.00** (1.00–32.00) | 20 | yes |",
+		"| **0.50** (0.50–0.50) | 0.9 of Quorate's handoff | no |",
+		"| lock mean | geometric |  |  |  |  | **2.00** (1.00–2.00) | 3 | no |",
+	} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("no %q in\n%s", want, &text)
+		}
+	}
+
+	file := filepath.Join(t.TempDir(), "chart.svg")
+	if err := writeChart(file, []table{got}); err != nil {
+		t.Fatal(err)
+	}
+	if svg, err := os.ReadFile(file); err != nil || !strings.Contains(string(svg), ">32.00</text>") {
+		t.Errorf("the chart lacks a ratio: %v\n%s", err, svg)
+	}
+}
+
+func TestBadArgumentsAreNamed(t *testing.T) {
+	for args, want := range map[string]string{"-workloads solo,sollo": `"sollo"`, "-rounds 0": "-rounds", "etcd": `"etcd"`} {
+		_, err := parse(flag.NewFlagSet("bench", flag.ContinueOnError), strings.Fields(args))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %s", args, err, want)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+)
+
+// results holds the sample of each round, by contender.
+type results map[string][]sample
+
+// compare runs the plan's workloads on one site.
+func (p *plan) compare(ctx context.Context, s *site) (table, error) {
+	all := map[string]results{}
+	var errs []error
+	for i, w := range p.workloads {
+		log.Printf("%s: %s (%d of %d)", s.name, w.name, i+1, len(p.workloads))
+		r, err := p.interleave(ctx, s, w)
+		if err != nil {
+			log.Print("  ", err)
+			errs = append(errs, err)
+		}
+		all[w.name] = r
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return tabulate(s.backend, p.workloads, all), errors.Join(errs...)
+}
+
+// interleave lets the contenders take turns, and another go first in each round.
+func (p *plan) interleave(ctx context.Context, s *site, w workload) (results, error) {
+	field := slices.DeleteFunc(slices.Clone(p.contenders), func(c contender) bool { return c.only != "" && c.only != s.name })
+	r := results{}
+	for round := range p.rounds {
+		for i := range field {
+			c := field[(i+round)%len(field)]
+			got, err := p.try(ctx, s, w, c)
+			if errors.Is(err, errors.ErrUnsupported) {
+				continue
+			} else if err != nil {
+				return nil, fmt.Errorf("%s by %s: %w", w.name, c.name, err)
+			}
+			log.Printf("  round %d  %-8s %8.0f/s  p50 %-8s p99 %s", round+1, c.name, got.Rate, brief(got.P50), brief(got.P99))
+			r[c.name] = append(r[c.name], got)
+		}
+	}
+	return r, nil
+}
+
+func (p *plan) try(ctx context.Context, s *site, w workload, c contender) (got sample, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience+10*p.window)
+	defer cancel()
+	t := &trial{workload: w, site: s, path: "/" + rand.Text()[:8], window: p.window}
+	runtime.GC() // or this one would collect the garbage of the last
+	pprof.Do(ctx, pprof.Labels("backend", string(s.name), "workload", w.name, "contender", c.name), func(ctx context.Context) {
+		got, err = c.run(ctx, t)
+	})
+	return got, errors.Join(err, s.clear(ctx, t.path))
+}

@@ -1,0 +1,180 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	cachePath   = "/cache"
+	cachedNodes = 10_000
+)
+
+var errResult = errors.New("wrong result")
+
+func expect[T comparable](what string, got, want T) error {
+	if got != want {
+		return fmt.Errorf("%w: %s is %v, not %v", errResult, what, got, want)
+	}
+	return nil
+}
+
+// withNode connects the workload's clients and creates a node for them.
+func withNode[A any](ctx context.Context, t *trial, data []byte) (clients []A, path string, err error) {
+	path = t.path + "/node"
+	if clients, err = connect[A](ctx, t, t.clients); err == nil {
+		_, err = t.site.janitor.Create(ctx, path, data)
+	}
+	return clients, path, err
+}
+
+func oneCounter(ctx context.Context, t *trial) (sample, error) {
+	clients, path, err := withNode[counting](ctx, t, nil)
+	if err != nil {
+		return sample{}, err
+	}
+	var added atomic.Int64
+	s, err := t.loop(ctx, func(ctx context.Context, at turn) error {
+		added.Add(1)
+		return clients[at.client].increment(ctx, path)
+	})
+	if err != nil {
+		return s, err
+	}
+	total, err := clients[0].count(ctx, path)
+	if err != nil {
+		return s, err
+	}
+	return s, expect("the count", total, added.Load())
+}
+
+// decimal reads the Go peers' counters, which start empty.
+func decimal(data []byte) int64 {
+	n, _ := strconv.ParseInt(string(data), 10, 64)
+	return n
+}
+
+func plusOne(data []byte) []byte { return strconv.AppendInt(nil, decimal(data)+1, 10) }
+
+func gets(c consistency) func(context.Context, *trial) (sample, error) {
+	return func(ctx context.Context, t *trial) (sample, error) {
+		clients, path, err := withNode[storing](ctx, t, payload)
+		if err != nil {
+			return sample{}, err
+		}
+		if _, err := clients[0].get(ctx, path, current); err != nil { // a follower catches up
+			return sample{}, err
+		}
+		return t.loop(ctx, func(ctx context.Context, at turn) error {
+			data, err := clients[at.client].get(ctx, path, c)
+			if err != nil || bytes.Equal(data, payload) {
+				return err
+			}
+			return expect("the data", string(data), string(payload))
+		})
+	}
+}
+
+func sets(ctx context.Context, t *trial) (sample, error) {
+	clients, path, err := withNode[storing](ctx, t, payload)
+	if err != nil {
+		return sample{}, err
+	}
+	var last []byte
+	written := 0
+	s, err := t.loop(ctx, func(ctx context.Context, _ turn) error {
+		written++
+		last = fmt.Appendf(nil, "%0*d", len(payload), written)
+		return clients[0].set(ctx, path, last)
+	})
+	if err != nil {
+		return s, err
+	}
+	node, err := t.site.janitor.Get(ctx, path)
+	if err != nil {
+		return s, err
+	}
+	return s, expect("the data", string(node.Data), string(last))
+}
+
+// fillCache creates, once, the nodes that every contender's cache loads.
+func (s *site) fillCache(ctx context.Context) error {
+	if s.cacheFull {
+		return nil
+	}
+	s.cacheFull = true
+	return s.fill(ctx, cachePath, cachedNodes)
+}
+
+// loadCache counts nodes a second. Its latencies are those of whole loads.
+func loadCache(ctx context.Context, t *trial) (sample, error) {
+	clients, err := connect[caching](ctx, t, 1)
+	if err == nil {
+		err = t.site.fillCache(ctx)
+	}
+	if err != nil {
+		return sample{}, err
+	}
+	var loads []time.Duration
+	var elapsed time.Duration
+	for elapsed < t.window {
+		began := time.Now()
+		nodes, stop, err := clients[0].load(ctx, cachePath)
+		if err != nil {
+			return sample{}, err
+		}
+		took := time.Since(began)
+		loads, elapsed = append(loads, took), elapsed+took
+		if err := errors.Join(expect("the number of nodes", nodes, cachedNodes), stop()); err != nil {
+			return sample{}, err
+		}
+	}
+	return newSample(len(loads)*cachedNodes, elapsed, loads)
+}
+
+// queueItems is a fixed amount of work, as producers left to run for a time
+// would give each contender a backlog of another length.
+func (t *trial) queueItems() int { return max(t.clients, int(t.window/time.Millisecond)) }
+
+// oneQueue has half the clients put and half take. Latency is from put to take.
+func oneQueue(ctx context.Context, t *trial) (sample, error) {
+	clients, err := connect[queueing](ctx, t, t.clients)
+	if err != nil {
+		return sample{}, err
+	}
+	items := t.queueItems()
+	putAt, latencies := make([]atomic.Int64, items), make([]time.Duration, items)
+	var puts, takes atomic.Int64
+	began := time.Now()
+	err = each(ctx, t.clients, t.clients, func(ctx context.Context, c int) (err error) {
+		put, take := clients[c].queue(t.path + "/queue")
+		if c%2 == 0 {
+			for i := int(puts.Add(1)) - 1; i < items && err == nil; i = int(puts.Add(1)) - 1 {
+				putAt[i].Store(int64(time.Since(began)) + 1)
+				err = put(ctx, i)
+			}
+			return err
+		}
+		for int(takes.Add(1)) <= items {
+			i, err := take(ctx)
+			if err != nil {
+				return err
+			}
+			at := putAt[i].Swap(0)
+			if at == 0 {
+				return fmt.Errorf("%w: item %d came twice", errResult, i)
+			}
+			latencies[i] = time.Since(began) - time.Duration(at)
+		}
+		return nil
+	})
+	if err != nil {
+		return sample{}, err
+	}
+	return newSample(items, time.Since(began), latencies)
+}
