@@ -1,10 +1,16 @@
 package conformance
 
 import (
+	"github.com/quorate-go/quorate/conformance/internal/caches"
+	"github.com/quorate-go/quorate/conformance/internal/configs"
 	"github.com/quorate-go/quorate/conformance/internal/contract"
+	"github.com/quorate-go/quorate/conformance/internal/elections"
+	"github.com/quorate-go/quorate/conformance/internal/groups"
 	"github.com/quorate-go/quorate/conformance/internal/kit"
+	"github.com/quorate-go/quorate/conformance/internal/locks"
 	"github.com/quorate-go/quorate/conformance/internal/mutex"
 	"github.com/quorate-go/quorate/conformance/internal/promises"
+	"github.com/quorate-go/quorate/conformance/internal/services"
 )
 
 // areas lists every package of cases. Package kit says how to add one.
@@ -15,4 +21,10 @@ var areas = []struct {
 	{"driver", contract.Cases},
 	{"coord", promises.Cases},
 	{"mutex", mutex.Cases},
+	{"locks", locks.Cases},
+	{"election", elections.Cases},
+	{"cache", caches.Cases},
+	{"group", groups.Cases},
+	{"discovery", services.Cases},
+	{"config", configs.Cases},
 }
