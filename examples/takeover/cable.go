@@ -35,3 +35,11 @@ func (s pluggedSession) Renew(ctx context.Context) (driver.Grant, error) {
 	}
 	return s.Session.Renew(ctx)
 }
+
+// Close runs out of time once the cable is cut, so the server has to notice by itself.
+func (s pluggedSession) Close(ctx context.Context) error {
+	if s.cable.cut.Load() {
+		<-ctx.Done()
+	}
+	return s.Session.Close(ctx)
+}
