@@ -83,7 +83,9 @@ func TestSlowWatcherGetsASnapshotAndNothingIsLeft(t *testing.T) {
 	s := open(t, c.Open, "mem://")
 	next, stop := iter.Pull2(s.Watch(t.Context(), driver.Query{Path: "/p", Scope: driver.Children}))
 	defer stop()
-	next()
+	if _, err, _ := next(); err != nil {
+		t.Fatal(err)
+	}
 
 	ops := make([]driver.Op, maxDirty+1)
 	for i := range ops {

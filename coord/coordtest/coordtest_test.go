@@ -52,7 +52,9 @@ func TestHolderThatIsCutOffStopsBeforeTheNextStarts(t *testing.T) {
 		}
 
 		cluster.Heal(a)
-		second.Release(t.Context())
+		if err := second.Release(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 		acquire(t, a)
 	})
 }

@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/quorate-go/quorate/coord/driver"
 )
@@ -29,15 +30,15 @@ type Call struct {
 }
 
 func (c Call) String() string {
-	text := string(c.Method)
+	words := []string{string(c.Method)}
 	if c.Query.Path != "" {
-		text += " " + c.Query.Path
+		words = append(words, c.Query.Path)
 	}
 	verbs := map[driver.Kind]string{driver.Create: "create", driver.Set: "set", driver.Delete: "delete", driver.Check: "check"}
 	for _, op := range c.Ops {
-		text += fmt.Sprintf(" [%s %s]", verbs[op.Kind], op.Path)
+		words = append(words, fmt.Sprintf("[%s %s]", verbs[op.Kind], op.Path))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 // A flight is a call in progress, or an open watch.

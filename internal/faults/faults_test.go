@@ -82,7 +82,9 @@ func TestResetFailsAWatch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		link, s, _ := setUp(t)
 		next, stop := iter.Pull2(s.Watch(t.Context(), driver.Query{Path: "/a"}))
-		next()
+		if _, err, _ := next(); err != nil {
+			t.Fatal(err)
+		}
 		open := link.InFlight(faults.Watch)
 		link.Reset()
 		_, err, _ := next()

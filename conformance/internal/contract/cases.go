@@ -4,8 +4,10 @@ package contract
 
 import "github.com/quorate-go/quorate/conformance/internal/kit"
 
-// Cases lists this package's cases, those that wait on the clock first.
+// Cases lists this package's cases, those that take longest first.
 var Cases = []kit.Case{
+	{Name: "AgreesWithAModel", Run: agreesWithAModel},
+
 	{Name: "ExpiryIsFinalAndNeverEarly", Run: expiryIsFinalAndNeverEarly},
 	{Name: "RenewalsKeepASession", Run: renewalsKeepASession},
 	{Name: "CallsEndWithTheirContext", Run: callsEndWithTheirContext},
@@ -36,7 +38,6 @@ var Cases = []kit.Case{
 	{Name: "MostBytes", Run: mostBytes},
 	{Name: "LongestAndDeepestPaths", Run: longestAndDeepestPaths},
 	{Name: "OddNames", Run: oddNames},
-	{Name: "AgreesWithAModel", Run: agreesWithAModel},
 
 	{Name: "OneCreateWins", Run: oneCreateWins},
 	{Name: "CompareAndSetLosesNothing", Run: compareAndSetLosesNothing},

@@ -74,13 +74,13 @@ func Must[T any](value T, err error) T {
 func callers() string {
 	pcs := make([]uintptr, 32)
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(1, pcs)])
-	var text string
+	var text strings.Builder
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		if strings.Contains(frame.Function, "/quorate/") && !strings.Contains(frame.Function, "/kit.") {
-			text += fmt.Sprintf("%s:%d: ", path.Base(frame.File), frame.Line)
+			fmt.Fprintf(&text, "%s:%d: ", path.Base(frame.File), frame.Line)
 		}
 	}
-	return text
+	return text.String()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/faults"
@@ -52,6 +53,8 @@ var (
 	anyCall = []faults.Method{faults.Read, faults.Commit, faults.Watch, faults.Update}
 	// Only for a commit does it matter whether the server acted.
 	commits = []faults.Method{faults.Commit}
+	// These are what can grant something.
+	replies = []faults.Method{faults.Commit, faults.Update}
 
 	cancelled = []error{context.Canceled}
 	expired   = []error{coord.ErrSessionLost, coord.ErrEvicted, coord.ErrFenced}
@@ -64,8 +67,16 @@ var mishaps = []mishap{
 	{"reset", anyCall, func(t *Trial) faults.Fault { return faults.LoseReplyAfter(t.Victim.Link.Reset) }, nil},
 	{"expiry", anyCall, func(t *Trial) faults.Fault { return faults.Before(t.Victim.Link.Expire) }, expired},
 	{"lost reply and expiry", commits, func(t *Trial) faults.Fault { return faults.LoseReplyAfter(t.Victim.Link.Expire) }, expired},
-	{"cancellation", anyCall, func(t *Trial) faults.Fault { return faults.Before(t.cancel) }, cancelled},
-	{"lost reply and cancellation", commits, func(t *Trial) faults.Fault { return faults.LoseReplyAfter(t.cancel) }, cancelled},
+	{"cancellation", anyCall, func(t *Trial) faults.Fault { return faults.Before(t.abandon) }, cancelled},
+	{"lost reply and cancellation", commits, func(t *Trial) faults.Fault { return faults.LoseReplyAfter(t.abandon) }, cancelled},
+	{"cancellation racing the reply", replies, func(t *Trial) faults.Fault { return faults.After(t.cancel) }, cancelled},
+}
+
+// abandon cancels the victim's context, and stalls the call in flight so that
+// its caller can leave before the reply comes.
+func (t *Trial) abandon() {
+	t.cancel()
+	time.Sleep(2 * time.Millisecond)
 }
 
 // Sweep runs scenario once to count the victim's calls to the backend, and then
@@ -77,7 +88,7 @@ var mishaps = []mishap{
 // that no ephemeral node and no watch may be left.
 //
 // No fault waits for a timeout, so a trial costs little more than its calls.
-// Keep the victim's part short: each of its calls adds four to eight trials.
+// Keep the victim's part short: each of its calls adds four to nine trials.
 func Sweep(e *Env, scenario func(*Trial)) {
 	var counted *faults.Link
 	if !e.Sub("no fault", func(e *Env) { counted = runTrial(e, scenario, func(*Trial) {}) }) {

@@ -35,6 +35,10 @@ var Cases = []kit.Case{
 	{Name: "FailedReleaseGoesOn", Run: failedReleaseGoesOn},
 	{Name: "AbandonedAcquireLeavesNothing", Run: abandonedAcquireLeavesNothing},
 	{Name: "CloseEndsHoldsAndWaits", Run: closeEndsHoldsAndWaits},
+
+	{Name: "FailedListingGrantsNothing", Run: failedListingGrantsNothing},
+	{Name: "UsedUpSequenceIsRefused", Run: usedUpSequenceIsRefused},
+	{Name: "OldEntryIsNotAdopted", Run: oldEntryIsNotAdopted},
 }
 
 const path = "/locks/job"
