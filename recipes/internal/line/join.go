@@ -40,8 +40,11 @@ func (t Ticket) contend(ctx context.Context, patient bool) (*Place, error) {
 	waiting, end := t.Client.Observe(ctx, t.Recipe+".wait", t.Path)
 	for {
 		p, err := t.stand(waiting, patient)
-		if ctx.Err() == nil && (errors.Is(err, coord.ErrSessionLost) || errors.Is(err, coord.ErrEvicted)) {
-			continue
+		if errors.Is(err, coord.ErrSessionLost) || errors.Is(err, coord.ErrEvicted) {
+			if ctx.Err() == nil {
+				continue
+			}
+			err = ctxs.Ended(ctx) // the loss alone would not have ended the wait
 		}
 		if err != nil {
 			err = fault.Name("acquire", t.Path, err)
