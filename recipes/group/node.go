@@ -93,20 +93,33 @@ func (n *Node) Err() error {
 func (n *Node) Set(ctx context.Context, data []byte) error {
 	ctx, cancel := ctxs.Either(ctx, n.ctx)
 	defer cancel()
+	doubt, err := n.set(ctx, data)
+	if doubt && err != nil && !errors.Is(err, coord.ErrOutcomeUnknown) {
+		err = fmt.Errorf("%w: %w", coord.ErrOutcomeUnknown, err)
+	}
+	return fault.Name("set", n.path, err)
+}
+
+// set tries one claim after another. It also reports whether any attempt may
+// have been applied.
+func (n *Node) set(ctx context.Context, data []byte) (doubt bool, _ error) {
 	for {
 		n.mu.Lock()
 		claim, replaced := n.claim, n.replaced
 		n.mu.Unlock()
 
 		err := n.write(ctx, claim, data)
-		away := errors.Is(err, coord.ErrEvicted) || claim.Err() != nil
-		if err == nil || !away || errors.Is(err, coord.ErrOutcomeUnknown) {
-			return fault.Name("set", n.path, err)
+		doubt = doubt || errors.Is(err, coord.ErrOutcomeUnknown)
+		if away := errors.Is(err, coord.ErrEvicted) || claim.Err() != nil; err == nil || !away {
+			return doubt, err
 		}
 		select {
 		case <-replaced:
 		case <-ctx.Done():
-			return fault.Name("set", n.path, errors.Join(ctxs.Ended(ctx), n.Err()))
+			if absence := n.Err(); absence != nil && n.ctx.Err() == nil {
+				return doubt, fmt.Errorf("%w (the node is away: %s)", ctxs.Ended(ctx), absence.Error())
+			}
+			return doubt, ctxs.Ended(ctx)
 		}
 	}
 }

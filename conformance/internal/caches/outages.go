@@ -48,7 +48,8 @@ func blockedListenerHoldsUpNobody(e *kit.Env) {
 	c := open(e, reader, "/t", coord.Children)
 	next, stop := iter.Pull2(c.Events(e.Timeout(kit.Patience)))
 	defer stop()
-	next()
+	_, err, _ := next()
+	e.NoError(err, "a stream starts with what is there")
 
 	reader.Link.Expire()
 	for _, data := range []string{"1", "2", "3"} {

@@ -99,6 +99,7 @@ func calls(e *kit.Env) {
 	kit.Equal(e, stored(e, caller), "a=east b=east", "Instances lists a service")
 	kit.Equal(e, caller.Link.Calls(faults.Read), 1, "listing is one read")
 	p := provider(e, caller)
-	e.Require(kit.Must(p.Pick()).ID != kit.Must(p.Pick()).ID, "a provider takes instances in turn")
+	first, second := kit.Must(p.Pick()), kit.Must(p.Pick())
+	e.Require(first.ID != second.ID, "a provider takes instances in turn")
 	kit.Equal(e, caller.Link.Calls(faults.Read, faults.Commit, faults.Watch), 2, "a provider costs one watch, and its picks nothing")
 }
