@@ -41,17 +41,15 @@ func (e *Election) campaign(ctx context.Context, ticket line.Ticket, lead func(c
 	for setbacks := 0; ctx.Err() == nil; {
 		var lasted time.Duration
 		p, err := ticket.Wait(ctx)
-		if err == nil {
+		switch {
+		case err == nil:
 			start := time.Now()
-			err = e.serve(ctx, newTerm(p), lead)
+			if err := e.serve(ctx, newTerm(p), lead); err != nil {
+				return err
+			}
 			lasted = time.Since(start)
-		} else if errors.Is(err, coord.ErrUnavailable) {
-			err = nil // the retry policy bounds calls, and not a campaign
-		} else {
-			err = fault.Name("campaign", e.path, err)
-		}
-		if err != nil {
-			return err
+		case !errors.Is(err, coord.ErrUnavailable): // the retry policy bounds calls, and not a campaign
+			return fault.Name("campaign", e.path, err)
 		}
 		if setbacks++; lasted >= briefTerm {
 			setbacks = 0

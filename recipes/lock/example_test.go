@@ -1,3 +1,4 @@
+//nolint:errcheck // a deferred Release that fails goes on in the background
 package lock_test
 
 import (
