@@ -3,23 +3,15 @@ package counter
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
-	"weak"
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/recipes/internal/shared"
 )
 
-// cells lets all handles of one client, at one path, share a cell for as long
-// as any of them is reachable.
-var cells = struct {
-	sync.Mutex
-	live map[cellKey]weak.Pointer[cell]
-}{live: map[cellKey]weak.Pointer[cell]{}}
-
-type cellKey struct{ client, namespace, path string }
+var cells shared.Table[cell]
 
 // A cell is where one client's changes to a node wait for its writer.
 type cell struct {
@@ -53,25 +45,11 @@ type request struct {
 }
 
 func cellAt(c *coord.Client, path string) *cell {
-	key := cellKey{c.ID(), c.Namespace(), path}
-	cells.Lock()
-	defer cells.Unlock()
-	if found := cells.live[key].Value(); found != nil {
-		return found
-	}
-	made := &cell{path: path, updating: make(chan struct{}, 1), gathered: make(chan struct{}, 1)}
-	made.writer = writer{cell: made, turns: turns{client: c, path: coord.Join(path, turnsName)}}
-	cells.live[key] = weak.Make(made)
-	runtime.AddCleanup(made, forgetCell, key)
-	return made
-}
-
-func forgetCell(key cellKey) {
-	cells.Lock()
-	defer cells.Unlock()
-	if cells.live[key].Value() == nil {
-		delete(cells.live, key)
-	}
+	return cells.At(c, path, func() *cell {
+		made := &cell{path: path, updating: make(chan struct{}, 1), gathered: make(chan struct{}, 1)}
+		made.writer = writer{cell: made, turns: turns{client: c, path: coord.Join(path, turnsName)}}
+		return made
+	})
 }
 
 // submit applies e once and returns the data that it made. If e refuses, submit

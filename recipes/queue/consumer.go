@@ -1,0 +1,93 @@
+package queue
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/recipes/codec"
+)
+
+// ErrClosed says that a [Consumer] has been closed.
+var ErrClosed = errors.New("consumer closed")
+
+// Why an attempt on an item gave nothing to deliver.
+var (
+	errBeaten   = errors.New("another consumer was first")
+	errSetAside = errors.New("the item cannot be decoded")
+)
+
+// A Consumer takes items from a queue. It is safe for concurrent use, and
+// goroutines that share one never compete for an item.
+type Consumer[T any] struct {
+	queue *Queue[T]
+	feed  *feed
+}
+
+// Consume starts a consumer, which watches the queue until it is closed. The
+// context bounds the start alone.
+func (q *Queue[T]) Consume(ctx context.Context) (*Consumer[T], error) {
+	f, err := startFeed(ctx, q.client, q.layout)
+	if err != nil {
+		return nil, q.fail("consume", err)
+	}
+	return &Consumer[T]{queue: q, feed: f}, nil
+}
+
+// Close stops the consumer. Items that it has taken stay claimed, and can still
+// be acknowledged. It may be called again.
+func (c *Consumer[T]) Close() error {
+	c.feed.close()
+	return nil
+}
+
+// Take waits for an item and claims it: the first of those that the consumer
+// has heard of. The context bounds the wait alone.
+func (c *Consumer[T]) Take(ctx context.Context) (*Item[T], error) {
+	for {
+		item, err := c.try(ctx, 1)
+		if !errors.Is(err, errBeaten) && !errors.Is(err, errSetAside) {
+			return item, c.queue.fail("take", err)
+		}
+	}
+}
+
+// try makes one attempt, on one of the first few items.
+func (c *Consumer[T]) try(ctx context.Context, few int) (*Item[T], error) {
+	e, err := c.feed.next(ctx, few)
+	if err != nil {
+		return nil, err
+	}
+	held, err := c.claim(ctx, e)
+	switch {
+	case errors.Is(err, coord.ErrNotFound):
+		c.feed.finish(e.name, (*board).remove)
+		return nil, errBeaten
+	case errors.Is(err, coord.ErrExists), errors.Is(err, coord.ErrConflict):
+		c.feed.finish(e.name, (*board).doubt)
+		return nil, errBeaten
+	case err != nil:
+		c.feed.finish(e.name, (*board).restore)
+		return nil, err
+	}
+	value, err := codec.Decode[T](c.queue.codec, bytes.Clone(held.data))
+	if err != nil {
+		held.setAside(ctx, err)
+		return nil, errSetAside
+	}
+	return &Item[T]{Value: value, held: held}, nil
+}
+
+func (c *Consumer[T]) claim(ctx context.Context, e entry) (*holding, error) {
+	q := c.queue
+	node, err := q.client.Relaxed().Get(ctx, q.layout.item(e.name)) // the claim checks that it is current
+	if err != nil {
+		return nil, err
+	}
+	claim, _, err := q.client.ClaimIf(ctx, coord.CreateOp(q.layout.claim(e.name), nil), coord.CheckOp(node.Path, node.Version))
+	if err != nil {
+		return nil, err
+	}
+	return hold(c.feed, e, node, claim), nil
+}

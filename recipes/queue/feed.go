@@ -1,0 +1,231 @@
+package queue
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/internal/ctxs"
+)
+
+// Some servers send a whole listing for each change, so a consumer with a
+// backlog stops watching the items and works from the names that it has.
+const (
+	backlog = 256
+	// It lists them again once minListLife has passed, and listLifeFactor times
+	// what the last listing took.
+	minListLife    = 250 * time.Millisecond
+	listLifeFactor = 20
+)
+
+// A feed keeps a board up to date, and hands out its items to try.
+type feed struct {
+	client *coord.Client
+	layout layout
+
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	stopped chan struct{}
+	front   chan struct{} // held by the one caller that waits for news
+	news    chan struct{}
+	relist  chan struct{}
+
+	mu      sync.Mutex
+	board   board
+	expires time.Time       // of a board that is not live
+	skipped map[string]bool // names that have been logged, and are left alone
+}
+
+// startFeed returns once the board has been filled.
+func startFeed(ctx context.Context, c *coord.Client, l layout) (*feed, error) {
+	f := &feed{
+		client: c, layout: l, board: newBoard(), skipped: map[string]bool{}, stopped: make(chan struct{}),
+		front: make(chan struct{}, 1), news: make(chan struct{}, 1), relist: make(chan struct{}, 1),
+	}
+	f.ctx, f.stop = context.WithCancelCause(context.Background())
+	claims, items := make(chan struct{}, 1), make(chan struct{}, 1)
+	started := c.Go(func(context.Context) { // the watches end with the client
+		defer close(f.stopped)
+		group, ctx := errgroup.WithContext(f.ctx)
+		group.Go(func() error { return f.followClaims(ctx, claims) })
+		group.Go(func() error { return f.followItems(ctx, items) })
+		f.stop(group.Wait())
+	})
+	if !started {
+		return nil, coord.ErrClosed
+	}
+	for _, loaded := range []chan struct{}{claims, items} {
+		select {
+		case <-loaded:
+		case <-f.stopped:
+			return nil, context.Cause(f.ctx)
+		case <-ctx.Done():
+			f.close()
+			return nil, ctxs.Ended(ctx)
+		}
+	}
+	return f, nil
+}
+
+func (f *feed) close() {
+	f.stop(ErrClosed)
+	<-f.stopped
+}
+
+func (f *feed) followClaims(ctx context.Context, loaded chan<- struct{}) error {
+	for update, err := range f.client.Watch(ctx, f.layout.claims(), coord.Names) {
+		if err != nil {
+			return err
+		}
+		f.change(func(b *board) {
+			for _, change := range update.Changes {
+				b.noteClaim(coord.Node{Path: change.Path()}.Name(), change.New != nil)
+			}
+		})
+		signal(loaded)
+	}
+	return nil
+}
+
+func (f *feed) followItems(ctx context.Context, loaded chan<- struct{}) error {
+	for {
+		if err := f.watchItems(ctx, loaded); err != nil {
+			return err
+		}
+		select {
+		case <-f.relist:
+		case <-ctx.Done():
+			return ctxs.Ended(ctx)
+		}
+	}
+}
+
+// watchItems fills the board anew, and keeps it live until there is a backlog.
+func (f *feed) watchItems(ctx context.Context, loaded chan<- struct{}) error {
+	began := time.Now()
+	var life time.Duration
+	for update, err := range f.client.Watch(ctx, f.layout.items(), coord.Names) {
+		if err != nil {
+			return err
+		}
+		live := true
+		f.change(func(b *board) {
+			if life == 0 {
+				// An outage makes a listing slow, and is no reason to keep it for long.
+				life = min(max(minListLife, listLifeFactor*time.Since(began)), countLife)
+				b.reset()
+				drain(f.relist)
+			}
+			f.noteItems(update.Changes)
+			live = b.ready.Len() <= backlog
+			b.live, f.expires = live, time.Now().Add(life)
+		})
+		if signal(loaded); !live {
+			break
+		}
+	}
+	return nil
+}
+
+func (f *feed) noteItems(changes []coord.Change) {
+	for _, change := range changes {
+		if change.New == nil {
+			f.board.remove(change.Old.Name())
+			delete(f.skipped, change.Old.Name())
+		} else if e, ok := parseEntry(*change.New); !ok {
+			f.skip(e.name, "its name is not an item's")
+		} else if !f.skipped[e.name] {
+			f.board.add(e)
+		}
+	}
+}
+
+// skip leaves a node alone from now on. The feed is locked.
+func (f *feed) skip(name string, cause any) {
+	if !f.skipped[name] {
+		f.client.Logger().Warn("skipping a node in the queue", "path", f.layout.item(name), "cause", cause)
+	}
+	f.skipped[name] = true
+	f.board.remove(name)
+}
+
+func (f *feed) change(edit func(*board)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	edit(&f.board)
+	signal(f.news)
+}
+
+// next waits for an item to try, which is one of the first few. Call finish afterwards.
+func (f *feed) next(ctx context.Context, few int) (entry, error) {
+	select {
+	case f.front <- struct{}{}:
+		defer func() { <-f.front }()
+	case <-ctx.Done():
+	}
+	for ctx.Err() == nil && f.ctx.Err() == nil {
+		e, ok, wake := f.poll(few)
+		if ok {
+			return e, nil
+		}
+		var alarm <-chan time.Time
+		if !wake.IsZero() {
+			alarm = time.After(time.Until(wake))
+		}
+		select {
+		case <-f.news:
+		case <-alarm:
+		case <-ctx.Done():
+		case <-f.ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return entry{}, ctxs.Ended(ctx)
+	}
+	return entry{}, context.Cause(f.ctx)
+}
+
+func (f *feed) poll(few int) (e entry, ok bool, wake time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	wake = f.board.advance()
+	if !f.board.live && (f.board.ready.Len() == 0 || time.Now().After(f.expires)) {
+		signal(f.relist)
+		return e, false, wake
+	}
+	e, ok = f.board.pick(few)
+	return e, ok, wake
+}
+
+// finish ends this consumer's dealings with an item, and has verdict say what
+// has become of it.
+func (f *feed) finish(name string, verdict func(b *board, name string)) {
+	f.change(func(b *board) {
+		delete(b.taken, name)
+		verdict(b, name)
+	})
+}
+
+// supply returns how many items are ready.
+func (f *feed) supply() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.board.ready.Len()
+}
+
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+func drain(ch <-chan struct{}) {
+	select {
+	case <-ch:
+	default:
+	}
+}
