@@ -1,15 +1,19 @@
 package conformance
 
 import (
+	"github.com/quorate-go/quorate/conformance/internal/barriers"
 	"github.com/quorate-go/quorate/conformance/internal/caches"
 	"github.com/quorate-go/quorate/conformance/internal/configs"
 	"github.com/quorate-go/quorate/conformance/internal/contract"
+	"github.com/quorate-go/quorate/conformance/internal/counters"
 	"github.com/quorate-go/quorate/conformance/internal/elections"
 	"github.com/quorate-go/quorate/conformance/internal/groups"
 	"github.com/quorate-go/quorate/conformance/internal/kit"
 	"github.com/quorate-go/quorate/conformance/internal/locks"
 	"github.com/quorate-go/quorate/conformance/internal/mutex"
+	"github.com/quorate-go/quorate/conformance/internal/onces"
 	"github.com/quorate-go/quorate/conformance/internal/promises"
+	"github.com/quorate-go/quorate/conformance/internal/queues"
 	"github.com/quorate-go/quorate/conformance/internal/services"
 )
 
@@ -27,4 +31,8 @@ var areas = []struct {
 	{"group", groups.Cases},
 	{"discovery", services.Cases},
 	{"config", configs.Cases},
+	{"counter", counters.Cases},
+	{"barrier", barriers.Cases},
+	{"queue", queues.Cases},
+	{"once", onces.Cases},
 }
