@@ -33,8 +33,15 @@ func (broken) increment(context.Context, string) error {
 
 func (broken) count(context.Context, string) (int64, error) { return 1, nil }
 
-func (broken) queue(string) (func(context.Context, int) error, func(context.Context) (int, error)) {
-	return func(context.Context, int) error { return nil }, func(context.Context) (int, error) { return 0, nil }
+func (broken) producer(string) func(context.Context, int) error {
+	return func(context.Context, int) error { return nil }
+}
+
+func (broken) consume(_ context.Context, _ string, handle func(int) bool) error {
+	for handle(0) {
+		time.Sleep(time.Millisecond)
+	}
+	return nil
 }
 
 func (broken) load(context.Context, string) (int, func() error, error) {
@@ -68,6 +75,18 @@ func TestEveryWorkloadCatchesABrokenContender(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestEveryFeatureRuns(t *testing.T) {
+	var out strings.Builder
+	if err := mustParse(t, "-backends memory -wide -scale 0.01").run(t.Context(), &out); err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range features {
+		if !strings.Contains(out.String(), "| "+f.name+" |") {
+			t.Errorf("no row for %s in\n%s", f.name, &out)
+		}
 	}
 }
 
@@ -109,7 +128,7 @@ func TestRatiosAreToTheFastestPeerRoundByRound(t *testing.T) {
 }
 
 func TestBadArgumentsAreNamed(t *testing.T) {
-	for args, want := range map[string]string{"-workloads solo,sollo": `"sollo"`, "-rounds 0": "-rounds", "etcd": `"etcd"`} {
+	for args, want := range map[string]string{"-workloads solo,sollo": `"sollo"`, "-rounds -1": "-rounds", "etcd": `"etcd"`} {
 		_, err := parse(flag.NewFlagSet("bench", flag.ContinueOnError), strings.Fields(args))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %s", args, err, want)

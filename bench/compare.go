@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log"
-	"runtime"
-	"runtime/pprof"
 	"slices"
 )
 
@@ -54,12 +51,9 @@ func (p *plan) interleave(ctx context.Context, s *site, w workload) (results, er
 }
 
 func (p *plan) try(ctx context.Context, s *site, w workload, c contender) (got sample, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience+10*p.window)
-	defer cancel()
-	t := &trial{workload: w, site: s, path: "/" + rand.Text()[:8], window: p.window}
-	runtime.GC() // or this one would collect the garbage of the last
-	pprof.Do(ctx, pprof.Labels("backend", string(s.name), "workload", w.name, "contender", c.name), func(ctx context.Context) {
-		got, err = c.run(ctx, t)
+	err = s.isolate(ctx, patience+10*p.window, w.name, c.name, func(ctx context.Context, path string) (err error) {
+		got, err = c.run(ctx, &trial{workload: w, site: s, path: path, window: p.window})
+		return err
 	})
-	return got, errors.Join(err, s.clear(ctx, t.path))
+	return got, err
 }

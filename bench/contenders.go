@@ -55,7 +55,9 @@ type (
 		count(ctx context.Context, path string) (int64, error)
 	}
 	queueing interface {
-		queue(path string) (put func(context.Context, int) error, take func(context.Context) (int, error))
+		producer(path string) func(context.Context, int) error
+		// consume hands items to handle until that returns false.
+		consume(ctx context.Context, path string, handle func(int) bool) error
 	}
 	caching interface {
 		// load returns once it has the children of path, with their data.

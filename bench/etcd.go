@@ -49,15 +49,18 @@ func (c etcdClient) count(ctx context.Context, path string) (int64, error) {
 	return decimal(data), err
 }
 
-func (c etcdClient) queue(path string) (func(context.Context, int) error, func(context.Context) (int, error)) {
+func (c etcdClient) producer(path string) func(context.Context, int) error {
 	q := recipe.NewQueue(c.conn, c.root+path)
-	put := func(_ context.Context, item int) error { return q.Enqueue(strconv.Itoa(item)) }
-	return put, func(context.Context) (int, error) {
+	return func(_ context.Context, item int) error { return q.Enqueue(strconv.Itoa(item)) }
+}
+
+func (c etcdClient) consume(_ context.Context, path string, handle func(int) bool) error {
+	q := recipe.NewQueue(c.conn, c.root+path)
+	for {
 		item, err := q.Dequeue()
-		if err != nil {
-			return 0, err
+		if err != nil || !handle(int(decimal([]byte(item)))) {
+			return err
 		}
-		return strconv.Atoi(item)
 	}
 }
 

@@ -58,6 +58,9 @@ func (p *plan) run(ctx context.Context, out io.Writer) error {
 	for _, b := range p.backends {
 		errs = append(errs, p.onSite(ctx, b, func(s *site) error {
 			fmt.Fprintf(out, "\n### %s\n\n", s.title)
+			if p.features != nil {
+				return p.survey(ctx, s, out)
+			}
 			t, err := p.compare(ctx, s)
 			t.write(out)
 			tables = append(tables, t)

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/recipes/cache"
 	"github.com/quorate-go/quorate/recipes/counter"
 	"github.com/quorate-go/quorate/recipes/lock"
+	"github.com/quorate-go/quorate/recipes/queue"
 )
 
 type quorateClient struct {
@@ -34,6 +36,33 @@ func holding(take func(context.Context) (*lock.Hold, error)) acquire {
 
 func (c quorateClient) mutex(path string) acquire {
 	return holding(lock.NewMutex(c.Client, path).Acquire)
+}
+
+func (c quorateClient) semaphore(path string, permits int) acquire {
+	return holding(lock.NewSemaphore(c.Client, path, permits).Acquire)
+}
+
+func (c quorateClient) producer(path string) func(context.Context, int) error {
+	q := queue.New[int](c.Client, path)
+	return func(ctx context.Context, item int) error { return q.Put(ctx, item) }
+}
+
+func (c quorateClient) consume(ctx context.Context, path string, handle func(int) bool) error {
+	consumer, err := queue.New[int](c.Client, path).Consume(ctx)
+	if err != nil {
+		return err
+	}
+	defer consumer.Close()
+	err = consumer.Run(ctx, func(_ context.Context, item int) error {
+		if handle(item) {
+			return nil
+		}
+		return consumer.Close()
+	})
+	if errors.Is(err, queue.ErrClosed) {
+		return nil
+	}
+	return err
 }
 
 func (c quorateClient) increment(ctx context.Context, path string) error {

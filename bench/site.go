@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"time"
@@ -93,6 +95,18 @@ func (s *site) startServers(ctx context.Context, members int) error {
 // open returns a client with Quorate's defaults.
 func (s *site) open(ctx context.Context) (*coord.Client, error) {
 	return coord.Open(ctx, s.scheme+"://"+strings.Join(s.hosts, ",")+s.namespace)
+}
+
+// isolate gives a run a path of its own, a deadline and labels for the profile.
+func (s *site) isolate(ctx context.Context, limit time.Duration, workload, contender string, run func(ctx context.Context, path string) error) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	path := "/" + rand.Text()[:8]
+	runtime.GC() // or this run would collect the garbage of the last
+	pprof.Do(ctx, pprof.Labels("backend", string(s.name), "workload", workload, "contender", contender), func(ctx context.Context) {
+		err = run(ctx, path)
+	})
+	return errors.Join(err, s.clear(ctx, path))
 }
 
 // clear removes what a run left, even after an interrupt, so that it slows no other.
