@@ -1,0 +1,3 @@
+// Package curator tests that Go and Java share recipes on one ZooKeeper, against
+// the real Apache Curator.
+package curator
