@@ -15,6 +15,8 @@ import (
 	"github.com/quorate-go/quorate/coord/driver"
 )
 
+const probeName = "coordctl-doctor-"
+
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor [PATH]",
@@ -116,13 +118,13 @@ func (e *exam) session(ctx context.Context) (detail string, err error) {
 
 func (e *exam) read(ctx context.Context) (string, error) {
 	return e.latency(func() error {
-		_, err := e.client.Exists(ctx, e.path)
+		_, err := e.client.Exists(ctx, coord.Join(e.path, probeName))
 		return err
 	})
 }
 
 func (e *exam) create(ctx context.Context) (_ string, err error) {
-	e.probe, _, err = e.client.Claim(ctx, coord.Join(e.path, "coordctl-doctor-"), nil, coord.Sequential)
+	e.probe, _, err = e.client.Claim(ctx, coord.Join(e.path, probeName), nil, coord.Sequential)
 	return "an ephemeral node under " + e.path, err
 }
 

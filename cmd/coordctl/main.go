@@ -57,7 +57,19 @@ func (a *app) rootCommand() *cobra.Command {
 		a.counterCommand(), a.servicesCommand(), a.registerCommand())
 	addGroup(root, "Operations:",
 		a.doctorCommand(), a.copyCommand())
+	checkHelpTopics(root)
 	return root
+}
+
+// checkHelpTopics makes an unknown topic an error like any other. Cobra would
+// print it, secrets and all, and succeed.
+func checkHelpTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

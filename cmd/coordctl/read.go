@@ -101,7 +101,7 @@ func (a *app) treeCommand() *cobra.Command {
 // listExisting is List, except that a mistyped path is an error.
 func listExisting(ctx context.Context, c *coord.Client, path string, scope coord.Scope) ([]coord.Node, error) {
 	nodes, err := c.List(ctx, path, scope)
-	if err == nil && len(nodes) == 0 {
+	if err == nil && len(nodes) == 0 && path != "/" {
 		_, err = c.Get(ctx, path)
 	}
 	return nodes, err
