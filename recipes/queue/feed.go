@@ -15,10 +15,10 @@ import (
 // backlog stops watching the items and works from the names that it has.
 const (
 	backlog = 256
-	// It lists them again once minListLife has passed, and listLifeFactor times
-	// what the last listing took.
-	minListLife    = 250 * time.Millisecond
-	listLifeFactor = 20
+	// A listing serves for longer the longer it is, so that the cost of listing
+	// does not grow with the queue.
+	listLifePerItem = 100 * time.Microsecond
+	minListLife     = 250 * time.Millisecond
 )
 
 // A feed keeps a board up to date, and hands out its items to try.
@@ -105,23 +105,21 @@ func (f *feed) followItems(ctx context.Context, loaded chan<- struct{}) error {
 
 // watchItems fills the board anew, and keeps it live until there is a backlog.
 func (f *feed) watchItems(ctx context.Context, loaded chan<- struct{}) error {
-	began := time.Now()
-	var life time.Duration
+	first := true
 	for update, err := range f.client.Watch(ctx, f.layout.items(), coord.Names) {
 		if err != nil {
 			return err
 		}
 		live := true
 		f.change(func(b *board) {
-			if life == 0 {
-				// An outage makes a listing slow, and is no reason to keep it for long.
-				life = min(max(minListLife, listLifeFactor*time.Since(began)), countLife)
+			if first {
+				first = false
 				b.reset()
 				drain(f.relist)
 			}
 			f.noteItems(update.Changes)
 			live = b.ready.Len() <= backlog
-			b.live, f.expires = live, time.Now().Add(life)
+			b.live, f.expires = live, time.Now().Add(max(minListLife, time.Duration(len(b.cards))*listLifePerItem))
 		})
 		if signal(loaded); !live {
 			break

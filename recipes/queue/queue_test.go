@@ -1,0 +1,140 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/coord/coordtest"
+	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/recipes/queue"
+)
+
+// A meter counts what a server would spend if it sent a whole listing with
+// each update of a watch. Its commits take time, so that consumers race.
+type meter struct{ commits, names atomic.Int64 }
+
+type meteredSession struct {
+	driver.Session
+	*meter
+}
+
+func (m *meter) open(ctx context.Context, cfg driver.Config) (driver.Session, error) {
+	s, err := must(driver.Lookup("mem"))(ctx, cfg)
+	return meteredSession{s, m}, err
+}
+
+func (s meteredSession) Commit(ctx context.Context, ops []driver.Op) ([]driver.Result, error) {
+	s.commits.Add(1)
+	time.Sleep(100 * time.Microsecond)
+	return s.Session.Commit(ctx, ops)
+}
+
+func (s meteredSession) Watch(ctx context.Context, q driver.Query) iter.Seq2[driver.Update, error] {
+	return func(yield func(driver.Update, error) bool) {
+		size := 0
+		for u, err := range s.Session.Watch(ctx, q) {
+			if u.Snapshot {
+				size = 0
+			}
+			size = max(size+len(u.Nodes)-len(u.Deleted), 0)
+			if s.names.Add(int64(size)); !yield(u, err) {
+				return
+			}
+		}
+	}
+}
+
+// drainCost has four workers drain a queue.
+func drainCost(t *testing.T, items int) (m *meter) {
+	synctest.Test(t, func(t *testing.T) {
+		m = &meter{}
+		open := func(options ...coord.Option) *queue.Queue[int] {
+			c := must(coord.Open(t.Context(), "mem://drain", options...))
+			t.Cleanup(func() { c.Close() })
+			return queue.New[int](c, "/q")
+		}
+		producer := open()
+		for i := range items {
+			if err := producer.Put(t.Context(), i); err != nil {
+				t.Fatal(err)
+			}
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		var done atomic.Int64
+		var workers sync.WaitGroup
+		for range 4 {
+			consumer := must(open(coord.WithDriver(m.open)).Consume(ctx))
+			workers.Go(func() {
+				_ = consumer.Run(ctx, func(context.Context, int) error {
+					if done.Add(1) == int64(items) {
+						stop()
+					}
+					return nil
+				})
+			})
+		}
+		workers.Wait()
+		if left := must(producer.Len(t.Context())); left != 0 {
+			t.Errorf("%d items are left", left)
+		}
+	})
+	t.Logf("%d items: %d commits, %d names", items, m.commits.Load(), m.names.Load())
+	return m
+}
+
+func TestDrainingCostsInProportion(t *testing.T) {
+	small, large := drainCost(t, 1_000), drainCost(t, 10_000)
+	if commits := large.commits.Load(); commits > 25_000 {
+		t.Errorf("10,000 items took %d commits, want little over two each", commits)
+	}
+	if few, many := small.names.Load(), large.names.Load(); many > 12*few {
+		t.Errorf("ten times the items cost %d names instead of %d", many, few)
+	}
+}
+
+func TestBacklogHidesNothingForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster, ctx := coordtest.New(t), t.Context()
+		dying := cluster.Client()
+		q := queue.New[int](cluster.Client(), "/q")
+		for i := range 1000 {
+			if err := q.Put(ctx, i); err != nil {
+				t.Fatal(err)
+			}
+		}
+		must(must(queue.New[int](dying, "/q").Consume(ctx)).Take(ctx))
+		consumer := must(q.Consume(ctx))
+		dying.Close()
+		if err := q.Put(ctx, -1, queue.WithPriority(-1)); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		for _, want := range []int{-1, 0, 1} {
+			if got := must(consumer.Take(ctx)).Value; got != want {
+				t.Errorf("took %d, want %d", got, want)
+			}
+		}
+	})
+}
+
+func TestBadPutsAreRefused(t *testing.T) {
+	c := coordtest.New(t).Client()
+	if err := queue.New[string](c, "/q").Put(t.Context(), strings.Repeat("x", 224<<10)); !errors.Is(err, coord.ErrTooLarge) {
+		t.Errorf("a large item: got %v", err)
+	}
+	if err := queue.New[int](c, "/q", queue.WithMaxLength(0)).Put(t.Context(), 1); !errors.Is(err, coord.ErrConfig) {
+		t.Errorf("no room at all: got %v", err)
+	}
+	if err := queue.New[int](c, "q").Put(t.Context(), 1); !errors.Is(err, coord.ErrInvalidPath) {
+		t.Errorf("a relative path: got %v", err)
+	}
+}
