@@ -56,7 +56,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.lockCommand(), a.electCommand(), a.whoCommand(), a.evictCommand(),
 		a.counterCommand(), a.servicesCommand(), a.registerCommand())
 	addGroup(root, "Operations:",
-		a.doctorCommand(), a.copyCommand())
+		a.doctorCommand(), a.copyCommand(), a.serveCommand())
 	checkHelpTopics(root)
 	return root
 }
