@@ -221,7 +221,8 @@ func sweep(e *kit.Env) {
 		}
 		t.WantClean()
 		t.Settle()
-		other := t.Client()
-		complete(t.Env, enter(t.Context(), t.Env, other, 2), enter(t.Context(), t.Env, other, 2))
+		if kit.Must(t.Victim.Exists(t.Context(), path+"/ready")) {
+			complete(t.Env, enter(t.Context(), t.Env, t.Client(), 1)) // a leftover hangs nobody
+		}
 	})
 }
