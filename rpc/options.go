@@ -18,8 +18,8 @@ type settings struct {
 	token *string
 }
 
-// WithTLS serves over TLS alone. To admit callers by their certificates, set
-// ClientCAs, and set ClientAuth to [tls.RequireAndVerifyClientCert].
+// WithTLS serves over TLS alone, unless config is nil. To admit callers by their
+// certificates, set ClientCAs, and ClientAuth to [tls.RequireAndVerifyClientCert].
 func WithTLS(config *tls.Config) Option {
 	return func(s *settings) { s.tls = config.Clone() }
 }

@@ -75,8 +75,8 @@ func (s *Server) Close() error { return s.listener.Close() }
 // released or run out of validity: at most 1.25 session TTLs. Do not close c
 // before then, as that would pass on locks whose holders may still be at work.
 func (s *Server) Serve(ctx context.Context, c *coord.Client) error {
-	svc := service.New(c)
-	server := s.httpServer(svc.Handler(), c.Logger())
+	handler, drain := service.New(c)
+	server := s.httpServer(handler, c.Logger())
 	stopped := make(chan struct{})
 	var failure error
 	go func() {
@@ -92,7 +92,7 @@ func (s *Server) Serve(ctx context.Context, c *coord.Client) error {
 	case <-stopped:
 	}
 
-	svc.Drain()
+	drain()
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	if server.Shutdown(bounded) != nil {

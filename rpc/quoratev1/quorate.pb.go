@@ -1252,7 +1252,7 @@ func (x *Instance) GetPayload() string {
 type RegisterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Terms *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
-	// The path under which services are listed.
+	// The path under which services are listed. The default is "/services".
 	Path          string    `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	Service       string    `protobuf:"bytes,3,opt,name=service,proto3" json:"service,omitempty"`
 	Instance      *Instance `protobuf:"bytes,4,opt,name=instance,proto3" json:"instance,omitempty"`
@@ -1594,9 +1594,10 @@ func (x *WatchLeaderResponse) GetStale() bool {
 }
 
 type WatchServiceRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Service       string                 `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in RegisterRequest.
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Service       string `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -12,7 +13,11 @@ import (
 
 type instance = discovery.Instance[json.RawMessage]
 
-func (s *Service) Register(ctx context.Context, r *pb.RegisterRequest, stream *connect.ServerStream[pb.Lease]) error {
+func (s *service) registry(path string) *discovery.Registry[json.RawMessage] {
+	return discovery.New[json.RawMessage](s.client, cmp.Or(path, "/services"))
+}
+
+func (s *service) Register(ctx context.Context, r *pb.RegisterRequest, stream *connect.ServerStream[pb.Lease]) error {
 	if r.Instance == nil {
 		return invalid("instance is required")
 	}
@@ -26,7 +31,7 @@ func (s *Service) Register(ctx context.Context, r *pb.RegisterRequest, stream *c
 		}
 	}
 	return s.serveLease(ctx, r.Terms, stream, func(l *lease) error {
-		registration, err := discovery.New[json.RawMessage](s.client, r.Path).Register(l.ctx, i)
+		registration, err := s.registry(r.Path).Register(l.ctx, i)
 		if err != nil {
 			return err
 		}
@@ -37,8 +42,8 @@ func (s *Service) Register(ctx context.Context, r *pb.RegisterRequest, stream *c
 	})
 }
 
-func (s *Service) WatchService(ctx context.Context, r *pb.WatchServiceRequest, stream *connect.ServerStream[pb.WatchServiceResponse]) error {
-	provider, err := discovery.New[json.RawMessage](s.client, r.Path).Provider(ctx, r.Service)
+func (s *service) WatchService(ctx context.Context, r *pb.WatchServiceRequest, stream *connect.ServerStream[pb.WatchServiceResponse]) error {
+	provider, err := s.registry(r.Path).Provider(ctx, r.Service)
 	if err != nil {
 		return err
 	}

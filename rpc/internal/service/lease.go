@@ -108,6 +108,10 @@ func (l *lease) promise() (*pb.Lease, error) {
 	if l.ctx.Err() != nil {
 		return nil, context.Cause(l.ctx)
 	}
+	select {
+	case <-l.changed: // this message tells of it
+	default:
+	}
 	state := &pb.Lease{Id: l.id, Held: l.granted, KeepAliveMs: uint32(l.interval.Milliseconds())}
 	if !l.granted {
 		return state, nil

@@ -69,6 +69,9 @@ func (ls *leases) guard(id string) (coord.Op, error) {
 	if h == nil {
 		return coord.Op{}, fmt.Errorf("%w: the lease neither holds a lock nor leads", coord.ErrFenced)
 	}
+	if err := h.Err(); err != nil { // no need to wait for a store that may be out of reach
+		return coord.Op{}, fmt.Errorf("%w: %w", coord.ErrFenced, err)
+	}
 	return h.Guard(), nil
 }
 
@@ -80,7 +83,7 @@ func (ls *leases) drain() {
 }
 
 // serveLease opens a lease, and reports on it until it ends.
-func (s *Service) serveLease(ctx context.Context, terms *pb.Terms, stream *connect.ServerStream[pb.Lease], keep keeper) error {
+func (s *service) serveLease(ctx context.Context, terms *pb.Terms, stream *connect.ServerStream[pb.Lease], keep keeper) error {
 	l, err := s.openLease(ctx, terms)
 	if err != nil {
 		return err
@@ -104,7 +107,7 @@ func (s *Service) serveLease(ctx context.Context, terms *pb.Terms, stream *conne
 	}
 }
 
-func (s *Service) openLease(ctx context.Context, terms *pb.Terms) (*lease, error) {
+func (s *service) openLease(ctx context.Context, terms *pb.Terms) (*lease, error) {
 	if terms == nil {
 		return nil, invalid("terms.clock_ms is required")
 	}
@@ -134,7 +137,7 @@ func checkStamp(stamp *int64) error {
 	return nil
 }
 
-func (s *Service) KeepAlive(_ context.Context, r *pb.KeepAliveRequest) (*pb.KeepAliveResponse, error) {
+func (s *service) KeepAlive(_ context.Context, r *pb.KeepAliveRequest) (*pb.KeepAliveResponse, error) {
 	if err := checkStamp(r.ClockMs); err != nil {
 		return nil, err
 	}
@@ -145,7 +148,7 @@ func (s *Service) KeepAlive(_ context.Context, r *pb.KeepAliveRequest) (*pb.Keep
 	return &pb.KeepAliveResponse{}, l.keepAlive(*r.ClockMs)
 }
 
-func (s *Service) Release(ctx context.Context, r *pb.ReleaseRequest) (*pb.ReleaseResponse, error) {
+func (s *service) Release(ctx context.Context, r *pb.ReleaseRequest) (*pb.ReleaseResponse, error) {
 	if r.Lease == "" {
 		return nil, invalid("lease is required")
 	}

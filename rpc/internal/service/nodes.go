@@ -16,12 +16,12 @@ const (
 	nodeOverheadBytes = 160
 )
 
-func (s *Service) Get(ctx context.Context, r *pb.GetRequest) (*pb.GetResponse, error) {
+func (s *service) Get(ctx context.Context, r *pb.GetRequest) (*pb.GetResponse, error) {
 	node, err := s.client.Get(ctx, r.Path)
 	return &pb.GetResponse{Node: wireNode(node)}, err
 }
 
-func (s *Service) List(ctx context.Context, r *pb.ListRequest) (*pb.ListResponse, error) {
+func (s *service) List(ctx context.Context, r *pb.ListRequest) (*pb.ListResponse, error) {
 	scope, err := scopeOf(r.Scope)
 	if err != nil {
 		return nil, err
@@ -30,12 +30,12 @@ func (s *Service) List(ctx context.Context, r *pb.ListRequest) (*pb.ListResponse
 	return &pb.ListResponse{Nodes: each(nodes, wireNode)}, err
 }
 
-func (s *Service) Put(ctx context.Context, r *pb.PutRequest) (*pb.Written, error) {
+func (s *service) Put(ctx context.Context, r *pb.PutRequest) (*pb.Written, error) {
 	result, err := s.client.Put(ctx, r.Path, r.Data)
 	return wireResult(result), err
 }
 
-func (s *Service) Commit(ctx context.Context, r *pb.CommitRequest) (*pb.CommitResponse, error) {
+func (s *service) Commit(ctx context.Context, r *pb.CommitRequest) (*pb.CommitResponse, error) {
 	var ops []coord.Op
 	for _, wire := range r.Ops {
 		op, err := s.opOf(wire)
@@ -48,7 +48,7 @@ func (s *Service) Commit(ctx context.Context, r *pb.CommitRequest) (*pb.CommitRe
 	return &pb.CommitResponse{Results: each(results, wireResult)}, err
 }
 
-func (s *Service) opOf(op *pb.Op) (coord.Op, error) {
+func (s *service) opOf(op *pb.Op) (coord.Op, error) {
 	switch op := op.Kind.(type) {
 	case *pb.Op_Create_:
 		if op.Create.Sequential {
@@ -67,7 +67,7 @@ func (s *Service) opOf(op *pb.Op) (coord.Op, error) {
 	return coord.Op{}, invalid("an operation needs one of create, set, delete, check and guard")
 }
 
-func (s *Service) Watch(ctx context.Context, r *pb.WatchRequest, stream *connect.ServerStream[pb.WatchResponse]) error {
+func (s *service) Watch(ctx context.Context, r *pb.WatchRequest, stream *connect.ServerStream[pb.WatchResponse]) error {
 	scope, err := scopeOf(r.Scope)
 	if err != nil {
 		return err

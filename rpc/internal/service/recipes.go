@@ -18,7 +18,7 @@ import (
 // releaseTimeout bounds the wait for the store. The release goes on after it.
 const releaseTimeout = 5 * time.Second
 
-func (s *Service) Lock(ctx context.Context, r *pb.LockRequest, stream *connect.ServerStream[pb.Lease]) error {
+func (s *service) Lock(ctx context.Context, r *pb.LockRequest, stream *connect.ServerStream[pb.Lease]) error {
 	locker, err := s.lockerOf(r)
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (s *Service) Lock(ctx context.Context, r *pb.LockRequest, stream *connect.S
 	})
 }
 
-func (s *Service) lockerOf(r *pb.LockRequest) (lock.Locker, error) {
+func (s *service) lockerOf(r *pb.LockRequest) (lock.Locker, error) {
 	if r.Kind != pb.LockRequest_KIND_SEMAPHORE && (r.Limit != 0 || r.Permits != 0) {
 		return nil, invalid("limit and permits need KIND_SEMAPHORE")
 	}
@@ -57,7 +57,7 @@ func (s *Service) lockerOf(r *pb.LockRequest) (lock.Locker, error) {
 	return nil, invalid("there is no kind of lock %d", r.Kind)
 }
 
-func (s *Service) Campaign(ctx context.Context, r *pb.CampaignRequest, stream *connect.ServerStream[pb.Lease]) error {
+func (s *service) Campaign(ctx context.Context, r *pb.CampaignRequest, stream *connect.ServerStream[pb.Lease]) error {
 	if r.Id == "" {
 		return invalid("id is required")
 	}
@@ -70,18 +70,18 @@ func (s *Service) Campaign(ctx context.Context, r *pb.CampaignRequest, stream *c
 	})
 }
 
-func (s *Service) WatchLeader(ctx context.Context, r *pb.WatchLeaderRequest, stream *connect.ServerStream[pb.WatchLeaderResponse]) error {
+func (s *service) WatchLeader(ctx context.Context, r *pb.WatchLeaderRequest, stream *connect.ServerStream[pb.WatchLeaderResponse]) error {
 	return forward(election.New(s.client, r.Path).Follow(ctx), func(now election.Standing) error {
 		return stream.Send(&pb.WatchLeaderResponse{Id: text(now.Leader.ID), Token: now.Leader.Token, Stale: now.Stale})
 	})
 }
 
-func (s *Service) GetCounter(ctx context.Context, r *pb.GetCounterRequest) (*pb.Counter, error) {
+func (s *service) GetCounter(ctx context.Context, r *pb.GetCounterRequest) (*pb.Counter, error) {
 	value, err := counter.New(s.client, r.Path).Get(ctx)
 	return &pb.Counter{Value: value}, err
 }
 
-func (s *Service) AddCounter(ctx context.Context, r *pb.AddCounterRequest) (*pb.Counter, error) {
+func (s *service) AddCounter(ctx context.Context, r *pb.AddCounterRequest) (*pb.Counter, error) {
 	value, err := counter.New(s.client, r.Path).Add(ctx, r.Delta)
 	return &pb.Counter{Value: value}, err
 }

@@ -26,39 +26,31 @@ const (
 	callTimeout     = 30 * time.Second
 )
 
-// A Service serves the nodes and recipes of one client.
-type Service struct {
-	client  *coord.Client
-	leases  *leases
-	serving context.Context // ends at Drain
-	stop    context.CancelCauseFunc
+// A service has the methods that quorate.proto describes.
+type service struct {
+	client *coord.Client
+	leases *leases
 }
 
-// New returns a service on c.
-func New(c *coord.Client) *Service {
-	s := &Service{client: c, leases: newLeases()}
-	s.serving, s.stop = context.WithCancelCause(context.Background())
-	return s
-}
-
-// Handler speaks gRPC, gRPC-Web and Connect.
-func (s *Service) Handler() http.Handler {
-	_, handler := pb.NewCoordServiceHandler(s,
-		connect.WithInterceptors(newAdmission(s.serving)),
+// New returns a handler that serves c in gRPC, gRPC-Web and Connect.
+//
+// drain ends all streams and refuses new ones. It returns once every hold has
+// been released or has run out. Until then holders can still write and release.
+func New(c *coord.Client) (handler http.Handler, drain func()) {
+	s := &service{client: c, leases: newLeases()}
+	serving, stop := context.WithCancelCause(context.Background())
+	_, handler = pb.NewCoordServiceHandler(s,
+		connect.WithInterceptors(newAdmission(serving)),
 		connect.WithReadMaxBytes(MaxRequestBytes),
 		connect.WithSendMaxBytes(maxReplyBytes),
 		connect.WithCompression("gzip", nil, nil), // so that the limits mean what they say
 		connect.WithCodec(strictJSON("json")),
 		connect.WithCodec(strictJSON("json; charset=utf-8")),
 	)
-	return handler
-}
-
-// Drain ends all streams and refuses new ones. It returns once every hold has
-// been released or has run out. Until then holders can still write and release.
-func (s *Service) Drain() {
-	s.stop(errShuttingDown)
-	s.leases.drain()
+	return handler, func() {
+		stop(errShuttingDown)
+		s.leases.drain()
+	}
 }
 
 // strictJSON refuses unknown fields, where Connect's own codec drops them: a
