@@ -12,8 +12,8 @@ import (
 
 func electionCases() []testCase {
 	return slices.Concat(
-		bothWays("Run and LeaderSelector", elects(byRun, "LeaderSelector")),
-		bothWays("Join and LeaderLatch", elects(byJoin, "LeaderLatch")),
+		bothWays("Run and LeaderSelector", elects(byRun, "LeaderSelector", election.WithCuratorSelector())),
+		bothWays("Join and LeaderLatch", elects(byJoin, "LeaderLatch", election.WithCuratorLatch())),
 		bothWays("Run and LeaderLatch", elects(byRun, "LeaderLatch", election.WithCuratorLatch())),
 		bothWays("Join and LeaderSelector", elects(byJoin, "LeaderSelector", election.WithCuratorSelector())),
 	)

@@ -22,7 +22,7 @@ type Election struct {
 	client *coord.Client
 	path   string
 	id     string
-	marker line.Marker // unless it is left to the form of the campaign
+	marker line.Marker // set only if the path is shared with Curator
 }
 
 // An Option configures an [Election].
@@ -34,14 +34,13 @@ func WithID(id string) Option {
 	return func(e *Election) { e.id = id }
 }
 
-// WithCuratorLatch lets [Election.Run] share a path with Curator's LeaderLatch,
-// which overlooks it otherwise. [Election.Join] does so by default.
+// WithCuratorLatch shares the path with Curator's LeaderLatch. Entries are named
+// as it expects and hold only the ID, so they show no host, PID or age.
 func WithCuratorLatch() Option {
 	return func(e *Election) { e.marker = line.Latch }
 }
 
-// WithCuratorSelector lets [Election.Join] share a path with Curator's
-// LeaderSelector, which overlooks it otherwise. [Election.Run] does so by default.
+// WithCuratorSelector is like [WithCuratorLatch], for Curator's LeaderSelector.
 func WithCuratorSelector() Option {
 	return func(e *Election) { e.marker = line.Lock }
 }
@@ -56,7 +55,16 @@ func New(c *coord.Client, path string, options ...Option) *Election {
 	return e
 }
 
-// ticket stores the bare ID, as that is what Curator reads.
 func (e *Election) ticket(marker line.Marker) line.Ticket {
-	return line.Ticket{Client: e.client, Path: e.path, Marker: cmp.Or(e.marker, marker), Data: []byte(e.id), Recipe: "election"}
+	return line.Ticket{Client: e.client, Path: e.path, Marker: cmp.Or(e.marker, marker), Recipe: "election"}
+}
+
+// describe returns the data of an entry that is made now.
+func (e *Election) describe() []byte {
+	if e.marker != "" {
+		return []byte(e.id) // Curator takes all of the data for the ID
+	}
+	owner := line.Self(e.id)
+	owner.Candidate = true
+	return owner.Data()
 }

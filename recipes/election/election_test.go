@@ -3,6 +3,7 @@ package election_test
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -149,5 +150,40 @@ func TestEntriesAreNamedAsCuratorExpects(t *testing.T) {
 			}
 		}
 		c.Close() // before any of them leads
+	})
+}
+
+func TestACandidateShowsWhoItIsAndSinceWhen(t *testing.T) {
+	bubble(t, func(t *testing.T, c *coord.Client, _ *faults.Link) {
+		e, terms, done := election.New(c, "/e", election.WithID("zoë")), 0, errors.New("done")
+		wantError(t, e.Run(t.Context(), func(ctx context.Context) error {
+			got := must(lock.Contenders(ctx, c, "/e"))[0]
+			if got.Label != "zoë" || got.Host != must(os.Hostname()) || got.PID != os.Getpid() || !got.Since.Equal(time.Now()) {
+				t.Errorf("at %v the candidate shows as %+v", time.Now(), got)
+			}
+			if leader := must(e.Leader(ctx)); leader.ID != "zoë" {
+				t.Errorf("the leader's ID is %q", leader.ID)
+			}
+			wantError(t, lock.Revoke(ctx, c, "/e", got.Token), lock.ErrNotRevocable)
+			time.Sleep(time.Hour)
+			if terms++; terms == 2 {
+				return done
+			}
+			return nil
+		}), done)
+	})
+}
+
+func TestEntriesSharedWithCuratorHoldOnlyTheID(t *testing.T) {
+	bubble(t, func(t *testing.T, c *coord.Client, _ *faults.Link) {
+		for path, option := range map[string]election.Option{"/latch": election.WithCuratorLatch(), "/selector": election.WithCuratorSelector()} {
+			must(election.New(c, path, election.WithID("zoë"), option).Join(t.Context()))
+			if data := must(c.List(t.Context(), path, coord.Children))[0].Data; string(data) != "zoë" {
+				t.Errorf("the entry at %s holds %q", path, data)
+			}
+			if leader := must(election.New(c, path).Leader(t.Context())); leader.ID != "zoë" {
+				t.Errorf("the leader at %s is %q", path, leader.ID)
+			}
+		}
 	})
 }

@@ -39,7 +39,7 @@ func (e *Election) Candidates(ctx context.Context) ([]Candidate, error) {
 	}
 	candidates := make([]Candidate, len(members))
 	for i, m := range members {
-		candidates[i] = candidateAt(m.Node)
+		candidates[i] = candidateOf(m)
 	}
 	return candidates, nil
 }
@@ -76,7 +76,7 @@ func (e *Election) Follow(ctx context.Context) iter.Seq2[Standing, error] {
 			}
 			now := Standing{Stale: update.Stale}
 			if members := line.Arrange(e.client.Logger(), slices.Collect(maps.Values(entries))); len(members) > 0 {
-				now.Leader = candidateAt(members[0].Node)
+				now.Leader = candidateOf(members[0])
 			}
 			if (last == nil || now != *last) && !yield(now, nil) {
 				return
@@ -86,4 +86,4 @@ func (e *Election) Follow(ctx context.Context) iter.Seq2[Standing, error] {
 	}
 }
 
-func candidateAt(n coord.Node) Candidate { return Candidate{ID: string(n.Data), Token: n.Created} }
+func candidateOf(m line.Member) Candidate { return Candidate{ID: m.Label, Token: m.Node.Created} }

@@ -40,6 +40,7 @@ func (e *Election) Run(ctx context.Context, lead func(ctx context.Context) error
 func (e *Election) campaign(ctx context.Context, ticket line.Ticket, lead func(context.Context) error) error {
 	for setbacks := 0; ctx.Err() == nil; {
 		var lasted time.Duration
+		ticket.Data = e.describe()
 		p, err := ticket.Wait(ctx)
 		switch {
 		case err == nil:

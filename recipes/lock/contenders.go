@@ -43,8 +43,8 @@ type Contender struct {
 	// Revoked says that it has been asked to let go.
 	Revoked bool
 
-	// For a candidate in an election, or an entry made by another library, Label
-	// is the entry's data and the rest is zero.
+	// The Label of a candidate in an election is its ID. For an entry made by
+	// another library, or for one to read, Label is its data and the rest is zero.
 	Host  string
 	PID   int
 	Label string

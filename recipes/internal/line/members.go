@@ -17,6 +17,8 @@ type Owner struct {
 	PID   int       `json:"pid"`
 	Label string    `json:"label,omitempty"`
 	Since time.Time `json:"since"`
+	// Candidate says that it is in an election, where nobody listens for Revoked.
+	Candidate bool `json:"candidate,omitempty"`
 	// Revoked says that it has been asked to let go.
 	Revoked bool `json:"revoked,omitempty"`
 }

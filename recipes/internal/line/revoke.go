@@ -19,6 +19,7 @@ var ErrNotRevocable = errors.New("the holder does not listen for revocation")
 func Revoke(ctx context.Context, c *coord.Client, path string) error {
 	return rewrite(ctx, c, path, func(n coord.Node) ([]byte, error) {
 		switch owner := parseOwner(n.Data); {
+		case owner.Candidate:
 		case owner.PID != 0:
 			owner.Revoked = true
 			return owner.Data(), nil
