@@ -10,9 +10,11 @@
 package conformance
 
 import (
+	"slices"
 	"sync"
 	"testing"
 
+	"github.com/quorate-go/quorate/conformance/internal/effort"
 	"github.com/quorate-go/quorate/conformance/internal/kit"
 	"github.com/quorate-go/quorate/coord/driver"
 )
@@ -38,13 +40,23 @@ type Harness struct {
 // what a server will bear, such as Consul's 200 connections, and not the CPUs.
 const parallelism = 8
 
+// Sweeps on the wire break every message in these areas. In the others they take
+// a sample for each kind of fault, unless the run is a long one.
+var sweptInFull = []string{"coord", "mutex", "counter", "queue"}
+
+const sample = 2
+
 // Run runs every case as a subtest of t, and returns when all have ended.
 func Run(t *testing.T, h Harness) {
 	t.Helper()
-	backend := kit.Backend{URL: h.URL, Driver: h.Driver, InProcess: h.InProcess}
+	seed := effort.Seed(t)
 	var running sync.WaitGroup
 	slots := make(chan struct{}, parallelism)
 	for _, area := range areas {
+		backend := kit.Backend{URL: h.URL, Driver: h.Driver, InProcess: h.InProcess, Seed: seed}
+		if !effort.Long() && !slices.Contains(sweptInFull, area.name) {
+			backend.Sample = sample
+		}
 		for _, c := range area.cases {
 			slots <- struct{}{}
 			running.Go(func() {

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -44,24 +45,26 @@ func (c Call) String() string {
 // A flight is a call in progress, or an open watch.
 type flight struct {
 	call   Call
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
+	ended  chan struct{}
 }
 
 // begin returns a context that [Link.Reset] can end.
 func (l *Link) begin(ctx context.Context, call Call) (_ context.Context, end func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	f := &flight{call, cancel}
+	ctx, cancel := context.WithCancelCause(ctx)
+	f := &flight{call, cancel, make(chan struct{})}
 	l.locked(func() { l.flights[f] = struct{}{} })
 	return ctx, func() {
-		cancel()
+		cancel(nil)
 		l.locked(func() { delete(l.flights, f) })
+		close(f.ended)
 	}
 }
 
 // abort ends every flight. The link is locked.
 func (l *Link) abort() {
 	for f := range l.flights {
-		f.cancel()
+		f.cancel(ErrLost)
 	}
 }
 
@@ -70,7 +73,7 @@ func (l *Link) do(parent context.Context, call Call, send Send) error {
 	ctx, end := l.begin(parent, call)
 	defer end()
 	err := l.exchange(ctx, call, send)
-	if err != nil && ctx.Err() != nil && parent.Err() == nil {
+	if err != nil && errors.Is(context.Cause(ctx), ErrLost) && parent.Err() == nil {
 		return ErrLost
 	}
 	return err

@@ -26,6 +26,7 @@ type Link struct {
 	healed   chan struct{} // closed and replaced by Heal
 	late     []Send        // requests for Heal to deliver
 	traps    []*trap
+	usual    func(Call) Fault // for calls that spring no trap
 	calls    map[Method]int
 	flights  map[*flight]struct{}
 	sessions map[*session]struct{} // not yet closed on the server
@@ -38,6 +39,7 @@ type flow struct{ holdRequests, holdReplies, dropReplies bool }
 func New(open driver.Driver) *Link {
 	return &Link{
 		open:     open,
+		usual:    func(Call) Fault { return Before(func() {}) },
 		healed:   make(chan struct{}),
 		calls:    map[Method]int{},
 		flights:  map[*flight]struct{}{},
@@ -80,6 +82,20 @@ func (l *Link) Heal() {
 
 // Reset fails all calls in flight and all watches, as a closed connection does.
 func (l *Link) Reset() { l.locked(func() { l.abort() }) }
+
+// TimeOut ends the contexts of the calls in flight, though not of watches, and
+// waits for them to return. The client sees the driver's own errors.
+func (l *Link) TimeOut() {
+	var flights []*flight
+	l.locked(func() { flights = slices.Collect(maps.Keys(l.flights)) })
+	flights = slices.DeleteFunc(flights, func(f *flight) bool { return f.call.Method == Watch })
+	for _, f := range flights {
+		f.cancel(context.DeadlineExceeded)
+	}
+	for _, f := range flights {
+		<-f.ended
+	}
+}
 
 // Expire ends the client's sessions on the server. A client that is cut off
 // does not hear of it.

@@ -98,6 +98,10 @@ func (l *Link) On(match Match, fault Fault) <-chan Call {
 	return t.sprung
 }
 
+// Otherwise has choose pick the fault for every call that springs no trap. It
+// runs with the link locked, and must not use it.
+func (l *Link) Otherwise(choose func(Call) Fault) { l.locked(func() { l.usual = choose }) }
+
 // Disarm removes the traps that have not been sprung.
 func (l *Link) Disarm() { l.locked(func() { l.traps = nil }) }
 
@@ -108,7 +112,7 @@ func (l *Link) spring(call Call) Fault {
 	l.calls[call.Method]++
 	i := slices.IndexFunc(l.traps, func(t *trap) bool { return t.match(call) })
 	if i < 0 {
-		return func(ctx context.Context, _ *Link, send Send) error { return send(ctx) }
+		return l.usual(call)
 	}
 	t := l.traps[i]
 	l.traps = slices.Delete(l.traps, i, i+1)

@@ -45,11 +45,22 @@ type Conn struct {
 
 // Conn returns a new way to the backend.
 func (e *Env) Conn() *Conn {
-	c := &Conn{open: e.backend.Driver}
-	if !e.backend.InProcess && !e.direct {
-		c.Net, c.open = e.startProxies()
+	if e.backend.InProcess || e.direct {
+		return e.connect(e.backend.Driver, nil)
 	}
-	c.Link = faults.New(c.open)
+	var all proxies
+	open := e.reroute(func(upstream string) string {
+		p := Must(proxy.New(upstream))
+		e.Cleanup(func() { p.Close() })
+		all = append(all, p)
+		return p.Addr()
+	})
+	return e.connect(open, all)
+}
+
+// connect puts a link on open. With no network, the link stands in for one.
+func (e *Env) connect(open driver.Driver, network Network) *Conn {
+	c := &Conn{Net: network, Link: faults.New(open), open: open}
 	if c.Net == nil {
 		c.Net = c.Link
 	}
@@ -63,18 +74,16 @@ func (e *Env) Conn() *Conn {
 	return c
 }
 
-func (e *Env) startProxies() (Network, driver.Driver) {
-	var all proxies
+// reroute returns a driver that dials, for each host, the address that via gives.
+func (e *Env) reroute(via func(upstream string) (addr string)) driver.Driver {
 	var hosts []driver.Host
 	e.Require(len(e.config.Hosts) > 0, "the harness's URL must name a host, unless the backend is in-process")
 	for _, host := range e.config.Hosts {
 		e.Require(host.Port != 0, "each host in the harness's URL must have a port, unless the backend is in-process")
-		p := Must(proxy.New(net.JoinHostPort(host.Name, strconv.Itoa(host.Port))))
-		e.Cleanup(func() { p.Close() })
-		addr := netip.MustParseAddrPort(p.Addr())
-		all, hosts = append(all, p), append(hosts, driver.Host{Name: addr.Addr().String(), Port: int(addr.Port())})
+		addr := netip.MustParseAddrPort(via(net.JoinHostPort(host.Name, strconv.Itoa(host.Port))))
+		hosts = append(hosts, driver.Host{Name: addr.Addr().String(), Port: int(addr.Port())})
 	}
-	return all, func(ctx context.Context, cfg driver.Config) (driver.Session, error) {
+	return func(ctx context.Context, cfg driver.Config) (driver.Session, error) {
 		if cfg.Secure {
 			cfg.TLSFiles.ServerName = cmp.Or(cfg.TLSFiles.ServerName, cfg.Hosts[0].Name)
 		}

@@ -25,6 +25,11 @@ type Backend struct {
 	URL       string
 	Driver    driver.Driver // if nil, the one registered for the URL's scheme
 	InProcess bool          // there is no TCP connection to put a proxy on
+
+	// Sample, unless zero, is how many messages a sweep breaks in each way on the
+	// wire, and Seed picks them.
+	Sample int
+	Seed   uint64
 }
 
 // A Reporter hears of failures. A *testing.T is one.
@@ -33,7 +38,7 @@ type Reporter interface {
 	Fail()
 }
 
-// caseTimeout ends a case that hangs.
+// caseTimeout ends a case that hangs. Each [Env.Sub] starts it again.
 const caseTimeout = 2 * time.Minute
 
 // An Env is one case's world: a namespace, and all that the case opens in it.
@@ -42,6 +47,7 @@ const caseTimeout = 2 * time.Minute
 type Env struct {
 	reporter Reporter
 	backend  Backend
+	name     string
 	config   driver.Config
 	parent   *Env
 	direct   bool   // clients get no proxies, to save time and ports
@@ -49,6 +55,7 @@ type Env struct {
 
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
+	timeout  *time.Timer
 	running  sync.WaitGroup
 	failed   atomic.Bool
 	aborted  atomic.Bool
@@ -62,7 +69,7 @@ type Env struct {
 // Run runs c in a new namespace, closes what it opened, deletes what it wrote,
 // and fails it if a watch or goroutine is left.
 func Run(r Reporter, b Backend, c Case) {
-	e := &Env{reporter: r, backend: b}
+	e := &Env{reporter: r, backend: b, name: c.Name}
 	id := "conformance-" + rand.Text()[:12]
 	withLabel(id, func() {
 		e.run(func(e *Env) {
@@ -85,14 +92,15 @@ func (e *Env) Sub(label string, f func(*Env)) bool {
 	sub := &Env{reporter: e.reporter, backend: e.backend, config: e.config, parent: e, observer: e.observer}
 	sub.label = e.label + label + ": "
 	sub.config.Namespace += "/" + rand.Text()[:8]
+	e.timeout.Reset(caseTimeout)
 	sub.run(f)
 	return !sub.failed.Load()
 }
 
 func (e *Env) run(f func(*Env)) {
-	ctx, stop := context.WithTimeoutCause(context.Background(), caseTimeout, errors.New("the case timed out"))
-	defer stop()
-	e.ctx, e.cancel = context.WithCancelCause(ctx)
+	e.ctx, e.cancel = context.WithCancelCause(context.Background())
+	e.timeout = time.AfterFunc(caseTimeout, func() { e.cancel(errors.New("the case timed out")) })
+	defer e.timeout.Stop()
 	<-e.Go(func() { f(e) })
 	e.cancel(errors.New("the case is over"))
 	e.running.Wait()

@@ -19,6 +19,7 @@ type Trial struct {
 	// Ctx is the context for the victim's calls, which the fault may cancel.
 	Ctx context.Context
 
+	tap     *tap // nil unless the victim has one
 	cancel  context.CancelFunc
 	excuses []error
 }
@@ -37,8 +38,14 @@ func (t *Trial) Succeeded(err error, rule string) bool {
 // request, and breaks no further call. Check the invariant afterwards.
 func (t *Trial) Settle() {
 	t.Victim.Link.Disarm()
+	if t.tap != nil {
+		t.tap.arm(nil)
+	}
 	t.awaitCommits(t.Victim.Conn)
 	t.Victim.Link.Heal()
+	if t.tap != nil {
+		t.tap.deliver()
+	}
 }
 
 // A mishap is one kind of fault in a sweep.
@@ -80,8 +87,9 @@ func (t *Trial) abandon() {
 }
 
 // Sweep runs scenario once to count the victim's calls to the backend, and then
-// again with each kind of fault at each of those calls. It stops at the first
-// trial that fails.
+// again with each kind of fault at each of those calls. On a backend that
+// speaks TCP it then does the same to each message on the wire. It stops at the
+// first trial that fails.
 //
 // The scenario sets the scene with clients of its own, acts as the victim, calls
 // [Trial.Settle], checks its invariant, and releases all that it holds. After
@@ -91,7 +99,16 @@ func (t *Trial) abandon() {
 // Keep the victim's part short: each of its calls adds four to nine trials.
 func Sweep(e *Env, scenario func(*Trial)) {
 	var counted *faults.Link
-	if !e.Sub("no fault", func(e *Env) { counted = runTrial(e, scenario, func(*Trial) {}) }) {
+	var messages map[way]int
+	if !e.Sub("no fault", func(e *Env) {
+		if e.backend.InProcess {
+			counted = runTrial(e, nil, scenario, func(*Trial) {})
+			return
+		}
+		wire := e.newTap()
+		counted = runTrial(e, wire, scenario, func(*Trial) {})
+		messages = wire.lap()
+	}) {
 		return
 	}
 	e.Require(counted.Calls(anyCall...) > 0, "a sweep's victim must call the backend")
@@ -102,6 +119,9 @@ func Sweep(e *Env, scenario func(*Trial)) {
 			}
 		}
 	}
+	if !e.backend.InProcess {
+		sweepWire(e, scenario, messages)
+	}
 }
 
 // strike runs a trial with the mishap at its nth call.
@@ -109,7 +129,7 @@ func (m mishap) strike(e *Env, scenario func(*Trial), n int) (passed bool) {
 	var sprung <-chan faults.Call
 	label := fmt.Sprintf("%s at call %d of %v", m.name, n, m.at)
 	passed = e.Sub(label, func(e *Env) {
-		runTrial(e, scenario, func(t *Trial) {
+		runTrial(e, nil, scenario, func(t *Trial) {
 			t.excuses = m.excuses
 			sprung = t.Victim.Link.On(faults.Nth(n, faults.Is(m.at...)), m.fault(t))
 		})
@@ -120,9 +140,15 @@ func (m mishap) strike(e *Env, scenario func(*Trial), n int) (passed bool) {
 	return passed
 }
 
-func runTrial(e *Env, scenario func(*Trial), arm func(*Trial)) *faults.Link {
+func runTrial(e *Env, wire *tap, scenario func(*Trial), arm func(*Trial)) *faults.Link {
 	e.direct = true
-	t := &Trial{Env: e, Victim: e.Client()}
+	t := &Trial{Env: e, tap: wire}
+	if wire == nil {
+		t.Victim = e.Client()
+	} else {
+		t.Victim = Must(e.Open(e.connect(e.reroute(wire.listen), nil)))
+		wire.lap() // opening the client is no part of the scenario
+	}
 	t.Ctx, t.cancel = context.WithCancel(e.Context())
 	defer t.cancel()
 	arm(t)
