@@ -15,6 +15,7 @@ import (
 	"github.com/quorate-go/quorate/conformance/internal/promises"
 	"github.com/quorate-go/quorate/conformance/internal/queues"
 	"github.com/quorate-go/quorate/conformance/internal/services"
+	"github.com/quorate-go/quorate/conformance/internal/shards"
 )
 
 // areas lists every package of cases. Package kit says how to add one.
@@ -29,6 +30,7 @@ var areas = []struct {
 	{"election", elections.Cases},
 	{"cache", caches.Cases},
 	{"group", groups.Cases},
+	{"shard", shards.Cases},
 	{"discovery", services.Cases},
 	{"config", configs.Cases},
 	{"counter", counters.Cases},
