@@ -14,7 +14,7 @@ import (
 // Some servers send a whole listing for each change, so a consumer with a
 // backlog stops watching the items and works from the names that it has.
 const (
-	backlog = 256
+	backlog = 64
 	// A listing serves for longer the longer it is, so that the cost of listing
 	// does not grow with the queue.
 	listLifePerItem = 100 * time.Microsecond
