@@ -3,6 +3,7 @@ package coord
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorate-go/quorate/coord/driver"
 )
@@ -20,18 +21,25 @@ type footprint struct {
 func (f footprint) with(ops []driver.Op) footprint {
 	f.ops = append(f.ops, ops...)
 	for _, op := range ops {
-		f.bytes += len(op.Path) + len(op.Data)
+		f.bytes += pathBytes(op.Path) + len(op.Data)
 		if op.Kind != driver.Create {
 			continue
 		}
 		for dir := range driver.Ancestors(op.Path, f.root) {
 			if !slices.Contains(f.ancestors, dir) {
 				f.ancestors = append(f.ancestors, dir)
-				f.bytes += len(dir)
+				f.bytes += pathBytes(dir)
 			}
 		}
 	}
 	return f
+}
+
+// pathBytes is what a path counts for. Go's JSON spells three characters with
+// six bytes each, and a backend may name a path three times in one request.
+func pathBytes(path string) int {
+	const surcharge = 9
+	return len(path) + surcharge*(strings.Count(path, "<")+strings.Count(path, ">")+strings.Count(path, "&"))
 }
 
 func (f footprint) paths() int { return len(f.ops) + len(f.ancestors) }

@@ -50,7 +50,8 @@ func (c *Client) Delete(ctx context.Context, path string, version Version) error
 // The rules are the same on every backend. No path is written twice, no path is
 // the ancestor of another, and no two sequential nodes share a parent. There are
 // at most 30 operations, where each distinct ancestor of a new node counts as
-// one more, and at most 256 KiB of data and paths.
+// one more, and at most 256 KiB of data and paths. In a path, each "<", ">" and
+// "&" counts as ten bytes.
 func (c *Client) Commit(ctx context.Context, ops ...Op) ([]Result, error) {
 	if len(ops) == 0 {
 		return nil, nil

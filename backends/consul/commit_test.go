@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sort"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/coord/coordtest"
 	"github.com/quorate-go/quorate/coord/driver"
 )
 
@@ -27,6 +30,7 @@ func TestCommit(t *testing.T) {
 		"nobody starves":           nobodyStarves,
 		"rival deletes":            rivalDeletes,
 		"deep listing":             deepListing,
+		"escaped paths":            escapedPaths,
 		"size limits":              sizeLimits,
 	})
 }
@@ -260,4 +264,32 @@ func sizeLimits(f *fixture) {
 		tooMany = append(tooMany, driver.Op{Kind: driver.Set, Path: op.Path})
 	}
 	f.refuse(s, driver.ErrTooLarge, tooMany...)
+}
+
+// The largest commit that coord lets through fits, however JSON spells its paths.
+func escapedPaths(f *fixture) {
+	for i, char := range []string{"<", "&", `"`, "\u2028"} {
+		for _, n := range []int{1, 15, 19, 24, driver.MaxPaths - 1} {
+			namespace := fmt.Sprintf("%s/%d-%d", f.ns, i, n)
+			name := strings.Repeat(char, (driver.MaxPathBytes-len(namespace)-3)/len(char))
+			commit := func(c *coord.Client, size int) error {
+				ops := []coord.Op{coord.CreateOp("/data", make([]byte, size))}
+				for _, prefix := range numbered("/%02d", n) {
+					ops = append(ops, coord.CreateOp(prefix+name, nil, coord.Ephemeral))
+				}
+				_, err := c.Commit(f.Context(), ops...)
+				return err
+			}
+			inMemory := coordtest.New(f).Client(coord.WithNamespace(namespace))
+			size := sort.Search(driver.MaxBytes, func(size int) bool { return errors.Is(commit(inMemory, size), coord.ErrTooLarge) }) - 1
+			if size < 0 {
+				continue // the paths alone are too much, on every backend
+			}
+			c, err := coord.Open(f.Context(), "consul://"+f.addr+namespace)
+			f.must(err)
+			if err := errors.Join(commit(c, size), c.Close()); err != nil {
+				f.Errorf("%d paths of %q with %d bytes of data: %.200v", n, char, size, err)
+			}
+		}
+	}
 }

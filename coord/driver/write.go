@@ -7,7 +7,8 @@ const (
 	// MaxPaths bounds the operations plus the distinct ancestors, below the
 	// namespace, of the nodes that they create.
 	MaxPaths = 30
-	// MaxBytes bounds the data plus those paths, namespace included.
+	// MaxBytes bounds the data plus those paths, namespace included. coord
+	// counts "<", ">" and "&" in a path as ten bytes, to leave room for JSON.
 	MaxBytes = 256 << 10
 )
 
