@@ -115,8 +115,9 @@ func kindsOfLock(ctx context.Context, t *testing.T, store testbed.Store) {
 
 	two := f.follow(f.Lock(ctx, request("/pool", semaphore, 3, 2))).awaitHeld()
 	wantReason(t, outcome(f.Lock(ctx, request("/pool", semaphore, 3, 2))), "busy")
-	wantReason(t, outcome(f.Lock(ctx, request("/pool", semaphore, 4, 1))), "limit-mismatch")
 	f.follow(f.Lock(ctx, request("/pool", semaphore, 3, 0))).awaitHeld().release(ctx)
+	// This comes last, as its entry goes in the background and could make a try busy.
+	wantReason(t, outcome(f.Lock(ctx, request("/pool", semaphore, 4, 1))), "limit-mismatch")
 	two.release(ctx)
 }
 
