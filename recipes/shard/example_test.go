@@ -12,15 +12,17 @@ import (
 	"github.com/quorate-go/quorate/recipes/shard"
 )
 
-func Example() {
-	ctx, stop := context.WithCancel(context.Background())
-	connect := func() *coord.Client {
-		c, err := coord.Open(ctx, "mem://shard-example")
-		if err != nil {
-			log.Fatal(err)
-		}
-		return c
+func connect(url string) *coord.Client {
+	c, err := coord.Open(context.Background(), url)
+	if err != nil {
+		log.Fatal(err)
 	}
+	return c
+}
+
+func Example() {
+	const url = "mem://shard-example"
+	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
@@ -30,10 +32,10 @@ func Example() {
 	deliver := func(ctx context.Context, region string, _ *lock.Hold) error {
 		started <- region
 		<-ctx.Done() // deliver the region's mail until then, fenced by the hold
-		return nil
+		return ctx.Err()
 	}
 	process := func(id string) {
-		c := connect()
+		c := connect(url)
 		defer c.Close()
 		_ = shard.New(c, "/shards/mail", shard.WithID(id)).Run(ctx, regions, deliver)
 	}
@@ -47,11 +49,11 @@ func Example() {
 		<-started
 	}
 
-	onlooker := connect()
+	onlooker := connect(url)
 	defer onlooker.Close()
 	owners, err := shard.New(onlooker, "/shards/mail").Owners(ctx)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
 	}
 	for _, o := range owners {
 		fmt.Println(o.Shard, o.Owner)
@@ -61,4 +63,31 @@ func Example() {
 	// america b
 	// asia a
 	// europe b
+}
+
+func ExampleSet_Follow() {
+	c := connect("mem://shard-follow-example")
+	defer c.Close()
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+
+	mail := shard.New(c, "/shards/mail", shard.WithID("10.0.0.7:8080"))
+	running.Go(func() {
+		_ = mail.Run(ctx, []string{"asia"}, func(ctx context.Context, _ string, _ *lock.Hold) error {
+			<-ctx.Done()
+			return nil
+		})
+	})
+
+	for owners, err := range mail.Follow(ctx) {
+		if err != nil {
+			fmt.Println(err)
+		} else if len(owners) > 0 && owners[0].Owner != "" {
+			fmt.Println(owners[0].Shard, "is at", owners[0].Owner)
+			break
+		}
+	}
+	// Output: asia is at 10.0.0.7:8080
 }

@@ -2,9 +2,11 @@ package shard
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
@@ -24,6 +26,9 @@ type Ownership struct {
 	Planned string
 }
 
+// lockEntries selects the entries of every shard's lock.
+var lockEntries = coord.Depth(2)
+
 // Owners reads who has each shard that a member lists or holds, sorted by shard.
 // The caller need not be a member. The answer is not from one moment, and a
 // member that has died shows until its session expires.
@@ -32,37 +37,30 @@ func (s *Set) Owners(ctx context.Context) ([]Ownership, error) {
 	if err != nil {
 		return nil, fault.Name("list owners", s.path, err)
 	}
-	lines, err := s.readLocks(ctx)
+	nodes, err := s.client.List(ctx, s.locksPath(), lockEntries)
 	if err != nil {
 		return nil, fault.Name("list owners", s.path, err)
 	}
-	byShard := map[string]Ownership{}
-	for shard, id := range makePlan(members) {
-		byShard[shard] = Ownership{Shard: shard, Planned: id}
-	}
-	for shard, entries := range lines {
-		if contenders := line.Arrange(s.client.Logger(), entries); len(contenders) > 0 {
-			first := contenders[0]
-			byShard[shard] = Ownership{Shard: shard, Owner: first.Label, Token: first.Node.Created, Planned: byShard[shard].Planned}
-		}
-	}
-	owners := make([]Ownership, 0, len(byShard))
-	for _, shard := range slices.Sorted(maps.Keys(byShard)) {
-		owners = append(owners, byShard[shard])
-	}
-	return owners, nil
+	return s.ownerships(makePlan(members), slices.Values(nodes)), nil
 }
 
-// readLocks returns the entries of every shard's lock, in one call.
-func (s *Set) readLocks(ctx context.Context) (map[string][]coord.Node, error) {
-	root := s.locksPath()
-	nodes, err := s.client.List(ctx, root, coord.Depth(2))
-	lines := map[string][]coord.Node{}
-	for _, n := range nodes {
+func (s *Set) ownerships(planned plan, nodes iter.Seq[coord.Node]) []Ownership {
+	root, lines := s.locksPath(), map[string][]coord.Node{}
+	for n := range nodes {
 		if parent := path.Dir(n.Path); path.Dir(parent) == root {
 			shard := path.Base(parent)
 			lines[shard] = append(lines[shard], n)
 		}
 	}
-	return lines, err
+	byShard := make(map[string]Ownership, len(planned))
+	for shard, id := range planned {
+		byShard[shard] = Ownership{Shard: shard, Planned: id}
+	}
+	for shard, entries := range lines {
+		if contenders := line.Arrange(s.client.Logger(), entries); len(contenders) > 0 {
+			first := contenders[0]
+			byShard[shard] = Ownership{Shard: shard, Owner: first.Label, Token: first.Node.Created, Planned: planned[shard]}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byShard), func(a, b Ownership) int { return strings.Compare(a.Shard, b.Shard) })
 }

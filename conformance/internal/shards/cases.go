@@ -20,6 +20,7 @@ var Cases = []kit.Case{
 	{Name: "ListsDiffer", Run: listsDiffer},
 	{Name: "HandOverWaitsForTheWork", Run: handOverWaitsForTheWork},
 	{Name: "LostHoldIsFencedAndRegained", Run: lostHoldIsFencedAndRegained},
+	{Name: "FollowerSeesEachOwner", Run: followerSeesEachOwner},
 	{Name: "Calls", Run: calls},
 }
 
@@ -94,6 +95,37 @@ func lostHoldIsFencedAndRegained(e *kit.Env) {
 	third := kit.Await(e, holds, "work starts again after the session is lost")
 	e.WantError(guardedWrite(e.Context(), a, second), coord.ErrFenced, "an owner that has lost its session is fenced")
 	e.Require(third.Token() > second.Token(), "tokens rise with each hold: %d came after %d", third.Token(), second.Token())
+}
+
+func followerSeesEachOwner(e *kit.Env) {
+	ctx, stop := context.WithCancel(e.Context())
+	defer stop()
+	onlooker, seen := e.Client(), make(chan []shard.Ownership, 64)
+	following := kit.Start(e, func() (struct{}, error) {
+		for owners, err := range shard.New(onlooker.Client, path).Follow(ctx) {
+			if err != nil {
+				return struct{}{}, err
+			}
+			seen <- owners
+		}
+		return struct{}{}, nil
+	})
+	kit.Equal(e, len(kit.Await(e, seen, "a follower starts with what is there")), 0, "a set with no members has no shards")
+	for _, id := range []string{"a", "b"} {
+		holds := make(chan *lock.Hold, 1)
+		m := start(e, e.Client(), id, numbered(0, 1), report(holds))
+		token := kit.Await(e, holds, "a lone member owns every shard").Token()
+		for want := []shard.Ownership{{Shard: "0", Owner: id, Token: token, Planned: id}}; ; {
+			if slices.Equal(kit.Await(e, seen, "a follower comes to see the owner, whatever befalls its session"), want) {
+				break
+			}
+		}
+		onlooker.Link.Expire()
+		m.leave()
+	}
+	stop()
+	e.WantError(following.Err("Follow ends with its context"), context.Canceled, "Follow ends with its context")
+	e.WantClean()
 }
 
 func calls(e *kit.Env) {
