@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,9 @@ func (s *Session) submitGuarded(ctx context.Context, ops []Op, compiled []driver
 		}
 		results, err := s.pipeline.submit(ctx, &txn{ops: compiled, failures: failures})
 		culprit, ok := errors.AsType[*driver.OpError](err)
+		if ok && ops[culprit.Index].claim == nil && unmet(err) {
+			return nil, cmp.Or(brokenGuard(ctx, ops, failures), blame(ops, err))
+		}
 		if !ok || ops[culprit.Index].claim == nil || !errors.Is(err, ErrConflict) {
 			return results, blame(ops, err)
 		}
@@ -33,6 +37,22 @@ func (s *Session) submitGuarded(ctx context.Context, ops []Op, compiled []driver
 		compiled = slices.Clone(compiled)
 		compiled[culprit.Index].Version = guard.claim.version.Load()
 	}
+}
+
+// brokenGuard looks for a guard that has failed. A backend names any one of the
+// conditions that failed, and a caller that is fenced must hear that above all.
+func brokenGuard(ctx context.Context, ops []Op, failures int) error {
+	for _, op := range ops {
+		if op.claim == nil {
+			continue
+		}
+		if err := op.claim.refresh(ctx, failures); errors.Is(err, ErrEvicted) {
+			return op.fail(ErrFenced)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lapsed returns why a guard is known to fail, or nil.

@@ -26,6 +26,8 @@ var Cases = []kit.Case{
 	{Name: "WritesHappenOnceOnABadNetwork", Run: writesHappenOnceOnABadNetwork},
 	{Name: "ConcurrentWritesKeepTheirOwnOutcomes", Run: concurrentWritesKeepTheirOwnOutcomes},
 	{Name: "UnknownOutcomeIsReported", Run: unknownOutcomeIsReported},
+	{Name: "FencingIsReportedFirst", Run: fencingIsReportedFirst},
+	{Name: "PayloadGoesWithItsSession", Run: payloadGoesWithItsSession},
 	{Name: "GuardsFence", Run: guardsFence},
 	{Name: "SweepNodes", Run: sweepNodes},
 	{Name: "SweepTransaction", Run: sweepTransaction},
