@@ -23,6 +23,7 @@ var Cases = []kit.Case{
 	{Name: "ReadersAndWritersTakeTurns", Run: readersAndWritersTakeTurns},
 	{Name: "DowngradeAdmitsOnlyReaders", Run: downgradeAdmitsOnlyReaders},
 	{Name: "DowngradeFencesAWriteUnderWay", Run: downgradeFencesAWriteUnderWay},
+	{Name: "EvictedWriterCannotDowngrade", Run: evictedWriterCannotDowngrade},
 	{Name: "SemaphoreKeepsItsLimit", Run: semaphoreKeepsItsLimit},
 	{Name: "SemaphoreIsFair", Run: semaphoreIsFair},
 	{Name: "SemaphoreTriesAtOnce", Run: semaphoreTriesAtOnce},

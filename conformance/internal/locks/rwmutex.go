@@ -67,6 +67,18 @@ func downgradeFencesAWriteUnderWay(e *kit.Env) {
 	e.WantClean()
 }
 
+func evictedWriterCannotDowngrade(e *kit.Env) {
+	c, operator, ctx := e.Client(), e.Client(), e.Context()
+	w := acquire(e, writer(c))
+	w.Guard()
+	c.Link.On(faults.Is(faults.Read), faults.Before(func() {
+		<-e.Go(func() { e.NoError(lock.Evict(ctx, operator.Client, path, w.Token()), "an operator can evict a writer") })
+	}))
+	_, err := w.Downgrade(ctx)
+	e.WantError(err, coord.ErrEvicted, "a downgrade says that the entry has gone")
+	e.WantClean()
+}
+
 func sweepDowngrade(e *kit.Env) {
 	kit.Sweep(e, func(t *kit.Trial) {
 		rival := t.Client()

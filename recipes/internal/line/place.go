@@ -119,7 +119,10 @@ func (p *Place) GuardWhile(held func() error) coord.Op {
 func (p *Place) Share(ctx context.Context) error {
 	if p.guarded.Load() {
 		same := func(n coord.Node) ([]byte, error) { return n.Data, nil }
-		if err := rewrite(ctx, p.line.client, p.Path(), same); err != nil {
+		if err := rewrite(ctx, p.line.client, p.Path(), same); errors.Is(err, coord.ErrNotFound) {
+			p.cancel(coord.ErrEvicted)
+			return coord.ErrEvicted
+		} else if err != nil {
 			return err
 		}
 	}
