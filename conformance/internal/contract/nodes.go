@@ -80,6 +80,7 @@ func recreatedNodeHasANewVersion(e *kit.Env) {
 			s.refuse("a re-created node does not match its old version", 0, driver.ErrConflict, op)
 		}
 		second := s.get(path)
+		e.Require(second.Version != first.Version, "a re-created node has a new version: got %d again", first.Version)
 		e.Require(second.Created > first.Created, "a re-created node has a later Created: %d came after %d", second.Created, first.Created)
 	}
 }

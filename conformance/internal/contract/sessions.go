@@ -68,6 +68,9 @@ func renewalsKeepASession(e *kit.Env) {
 	// Long enough for a server that waits two TTLs.
 	for end := time.Now().Add(5 * kit.ShortTTL / 2); time.Now().Before(end); e.Sleep(kit.ShortTTL / 10) {
 		_, err := s.raw.Renew(e.Context())
+		if err == nil {
+			_, err = s.try(e.Context(), check("/a", anyVersion))
+		}
 		e.NoError(err, "a session that is renewed does not expire")
 	}
 	e.Require(s.has("/a"), "an ephemeral node lasts while its session is renewed")
