@@ -1,0 +1,11 @@
+// Package schedules runs the recipes together, on the backend in memory and a
+// fake clock, under faults that a seed picks. It consists of tests.
+//
+// A schedule has three parts. In the storm, several processes act at random
+// while their calls are delayed, reordered and lost, and while they are cut off,
+// expired, evicted and closed. Each workload checks its invariant as it goes. In
+// the calm, all that was under way must end, and all views must converge. Last,
+// no entry, watch or goroutine may be left.
+//
+// To add a recipe, write a workload and list it in workloads.
+package schedules
