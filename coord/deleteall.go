@@ -16,8 +16,8 @@ import (
 // DeleteAll removes the node at path and all that is beneath it, deepest first.
 // It is not atomic, and succeeds if nothing is there. The client's root stays.
 //
-// Keys of other programs that are not valid paths are never deleted. A node
-// above one stays too, and the error is then [ErrNotEmpty].
+// Keys of other programs that are not valid paths are never deleted. On
+// ZooKeeper the nodes above one must stay too, and the error is [ErrNotEmpty].
 func (c *Client) DeleteAll(ctx context.Context, path string) error {
 	if path == "/" && c.prefix == "" {
 		return failure("delete", path, fmt.Errorf("%w: without a namespace, that is everything on the server", ErrInvalidPath))
@@ -28,7 +28,11 @@ func (c *Client) DeleteAll(ctx context.Context, path string) error {
 		if err != nil {
 			return err
 		}
-		nodes = slices.DeleteFunc(nodes, func(n Node) bool { return n.Dir || n.Path == "/" })
+		nodes = slices.DeleteFunc(nodes, func(n Node) bool {
+			// Deleting the topmost directories lets a backend that stores them sweep them all.
+			topmost := n.Path == path || path == "/" && driver.Parent(n.Path) == path
+			return n.Path == "/" || n.Dir && !topmost
+		})
 		err = c.deleteNodes(ctx, nodes)
 		stuck := slices.EqualFunc(nodes, previous, func(a, b Node) bool { return a.Path == b.Path && a.Created == b.Created })
 		if !errors.Is(err, ErrNotEmpty) || stuck {

@@ -48,7 +48,13 @@ func (s *session) surveyAndPlan(ctx context.Context, l *link, ops []driver.Op, t
 	if err != nil {
 		return nil, err
 	}
-	return s.plan(ops, v)
+	p, err := s.plan(ops, v)
+	if failed, ok := errors.AsType[*driver.OpError](err); ok && thorough {
+		if op := ops[failed.Index]; op.Kind == driver.Delete && v.znodes[op.Path].dir {
+			l.prune(ctx, op.Path)
+		}
+	}
+	return p, err
 }
 
 // send carries out the plan. The listings that ops ask for follow the multi at

@@ -27,6 +27,7 @@ func TestServer(t *testing.T) {
 	for name, test := range map[string]func(*fixture){
 		"StoredLayout":            testStoredLayout,
 		"ForeignZnodes":           testForeignZnodes,
+		"ForeignEmptyTreeGoes":    testForeignEmptyTreeGoes,
 		"Pin":                     testPin,
 		"Leftovers":               testLeftovers,
 		"FailedCommitMakesNoDirs": testFailedCommitMakesNoDirs,

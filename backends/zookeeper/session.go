@@ -27,7 +27,8 @@ type session struct {
 	link     *link         // the latest that worked
 	dialErr  error         // why there has been none since
 	relinked chan struct{} // closed when either changes
-	renewed  time.Time     // when the last confirmed renewal began
+	heard    time.Time     // when a renewal began that the leader has surely heard of
+	pending  time.Time     // when the one began that is to take its place
 }
 
 // relink records the outcome of a dial.
@@ -102,12 +103,14 @@ func (s *session) Renew(ctx context.Context) (grant driver.Grant, err error) {
 
 // noteRenewal returns the lag of a renewal. A follower tells the leader of a
 // session's activity only from time to time, so what is certain is that the
-// leader has heard of the renewal before, and of the link's handshake.
+// leader has heard of a renewal some while before, and of the link's handshake.
 func (s *session) noteRenewal(l *link, began time.Time) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	lag := min(began.Sub(s.renewed), began.Sub(l.dialed))
-	s.renewed = began
+	if began.Sub(s.pending) >= l.ttl/8 {
+		s.heard, s.pending = s.pending, began
+	}
+	lag := min(began.Sub(s.heard), began.Sub(l.dialed))
 	return max(lag, 0)
 }
 

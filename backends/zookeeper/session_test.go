@@ -80,15 +80,25 @@ func testHungServer(f *fixture) {
 }
 
 func testGrant(f *fixture) {
-	s := f.open(f.addr, "?ttl=100h")
 	before := time.Now()
+	s := f.open(f.addr, "?ttl=100h")
 	must(s.Renew(f.ctx))
 	grant := must(s.Renew(f.ctx))
 	if grant.TTL <= 0 || grant.TTL >= 100*time.Hour {
 		f.Errorf("TTL is %v, and not what the server granted", grant.TTL)
 	}
 	if grant.Lag <= 0 || grant.Lag > time.Since(before) {
-		f.Errorf("Lag is %v, and not the time since the renewal before", grant.Lag)
+		f.Errorf("Lag is %v, and not the time since the handshake", grant.Lag)
+	}
+}
+
+func TestLagReachesBackToARenewalThatTheLeaderHasHeardOf(t *testing.T) {
+	var s session
+	l := &link{ttl: 16 * time.Second, dialed: time.Now()}
+	for _, renewal := range []struct{ at, lag int }{{1, 1}, {4, 3}, {7, 3}, {8, 4}, {10, 3}} {
+		if lag := s.noteRenewal(l, l.dialed.Add(time.Duration(renewal.at)*time.Second)); lag != time.Duration(renewal.lag)*time.Second {
+			t.Errorf("the renewal at %d s has lag %v, want %d s", renewal.at, lag, renewal.lag)
+		}
 	}
 }
 
