@@ -55,7 +55,7 @@ func (q query) shows(path string) bool {
 // above yields the ancestors of path that the query shows.
 func (q query) above(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if !driver.Beneath(path, q.Path) {
+		if !driver.Beneath(path, q.Path) || q.scope < Self && driver.Parent(path) == q.Path || !driver.IsNode(path) {
 			return
 		}
 		for dir := range driver.Ancestors(path, q.Path) {

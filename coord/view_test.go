@@ -69,7 +69,7 @@ func applyChanges(t *testing.T, nodes map[string]Node, changes []Change) {
 func TestArrangeInfersDirectoriesAndSkipsForeignKeys(t *testing.T) {
 	q, _ := (&Client{}).query("/", Children)
 	got := q.arrange([]driver.Node{{Path: "/z", Version: 1}, {Path: "/a/b/c"}, {Path: "/.quorate/r"}, {Path: "//x"}, {Path: "/folder/"}})
-	want := []Node{{Path: "/a", Dir: true}, {Path: "/folder", Dir: true}, {Path: "/z", Version: 1}}
+	want := []Node{{Path: "/a", Dir: true}, {Path: "/z", Version: 1}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -16,22 +16,13 @@ func pathOf(key string) string { return "/" + key }
 // prefixOf returns the text that starts every key beneath path.
 func prefixOf(path string) string { return keyOf(driver.Prefix(path)) }
 
-// isNode reports whether a key counts as a node. Our own bookkeeping does not,
-// nor does a foreign key outside the grammar, such as a folder's "a/b/".
-func isNode(path string) bool {
-	if namespace, name, ok := strings.Cut(path, "/"+driver.Receipts+"/"); ok {
-		return (namespace == "" || driver.CheckPath(namespace) == nil) && driver.CheckPath("/"+name) == nil
-	}
-	return driver.CheckPath(path) == nil
-}
-
 // nodesOf returns the nodes among pairs that bear on q.
 func nodesOf(q driver.Query, pairs api.KVPairs) []driver.Node {
 	nodes := make([]driver.Node, 0, len(pairs))
 	for _, pair := range pairs {
 		path := pathOf(pair.Key)
 		// The listing of a subtree also has the siblings that extend its name.
-		if path != q.Path && !driver.Beneath(path, q.Path) || !isNode(path) {
+		if path != q.Path && !driver.Beneath(path, q.Path) || !driver.IsNode(path) {
 			continue
 		}
 		nodes = append(nodes, driver.Node{

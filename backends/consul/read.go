@@ -65,7 +65,7 @@ func (s *session) hasNodes(ctx context.Context, prefix string) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if slices.ContainsFunc(r.keys, func(key string) bool { return isNode(pathOf(key)) }) {
+		if slices.ContainsFunc(r.keys, func(key string) bool { return driver.IsNode(pathOf(key)) }) {
 			return true, nil
 		}
 	}
@@ -97,7 +97,7 @@ func (s *session) skim(ctx context.Context, q driver.Query) (_ view, ok bool, _ 
 	var children []string
 	dirs := map[string]bool{}
 	for _, key := range r.keys {
-		if !isNode(pathOf(key)) {
+		if !driver.IsNode(pathOf(key)) {
 			continue
 		}
 		if name, _, deeper := strings.Cut(key[len(prefix):], "/"); deeper {

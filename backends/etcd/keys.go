@@ -33,14 +33,6 @@ func childAbove(key, parent string) (child string, deeper bool) {
 	return key[:len(prefix)+len(name)], deeper
 }
 
-// visible reports whether coord would show key, and infer directories from it.
-func visible(key string) bool { return driver.CheckPath(key) == nil }
-
-// isNode tells nodes, receipts among them, from keys outside the path grammar.
-func isNode(key string) bool {
-	return visible(strings.ReplaceAll(key, "/"+driver.Receipts, "/_"))
-}
-
 func nodeOf(kv *mvccpb.KeyValue) driver.Node {
 	return driver.Node{
 		Path:      string(kv.Key),

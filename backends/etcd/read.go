@@ -55,7 +55,7 @@ func (s *snapshot) forRead(ctx context.Context, q driver.Query) error {
 		if err := s.addKey(ctx, q.Path); err != nil || len(s.nodes) > 0 {
 			return err
 		}
-		return s.addUntil(ctx, beneath(q.Path), visible)
+		return s.addUntil(ctx, beneath(q.Path), driver.IsNode)
 	case driver.Names, driver.Children:
 		return s.addChildren(ctx, q.Path, q.Scope == driver.Children, func(span) error { return nil })
 	default:
@@ -132,7 +132,7 @@ func (s *snapshot) addChildren(ctx context.Context, parent string, withData bool
 			return nil
 		}
 		last := page[len(page)-1].Path
-		if child, deeper := childAbove(last, parent); deeper && visible(last) {
+		if child, deeper := childAbove(last, parent); deeper && driver.IsNode(last) {
 			if err := skipped(p.skipTo(beneath(child).end)); err != nil {
 				return err
 			}

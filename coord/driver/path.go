@@ -73,6 +73,17 @@ func CheckName(name string) error {
 	return nil
 }
 
+// IsNode tells nodes, receipts among them, from foreign keys outside the grammar.
+// Those are never shown or deleted, and make no directories.
+func IsNode(path string) bool {
+	return CheckPath(path) == nil || isReceipt(path)
+}
+
+func isReceipt(path string) bool {
+	namespace, name, ok := strings.Cut(path, "/"+Receipts+"/")
+	return ok && (namespace == "" || CheckPath(namespace) == nil) && CheckPath("/"+name) == nil
+}
+
 // storable follows ZooKeeper, the strictest server, which has no room for
 // private-use characters or for those past the basic plane, such as emoji.
 func storable(r rune) bool {
