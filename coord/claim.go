@@ -29,6 +29,8 @@ type Claim struct {
 	release    sync.Once
 	released   chan struct{}
 	releaseErr error
+	removed    atomic.Bool // the release has been confirmed
+	evicted    atomic.Bool // the release found the node gone
 }
 
 // Claim creates an ephemeral node, and returns it with the result of the create.
@@ -126,6 +128,7 @@ func (cl *Claim) ReleaseOp() Op { return Op{kind: driver.Delete, path: cl.Path()
 func (cl *Claim) deleted() {
 	cl.release.Do(func() {
 		cl.cancel(ErrReleased)
+		cl.removed.Store(true)
 		close(cl.released)
 	})
 }
@@ -134,6 +137,10 @@ func (cl *Claim) deleted() {
 func (cl *Claim) check(c *Client, kind driver.Kind, versioned bool) (driver.Op, error) {
 	if !driver.Beneath(cl.abs, c.conn.Namespace) {
 		return driver.Op{}, fmt.Errorf("%w: the guard is from another namespace", ErrInvalidTransaction)
+	}
+	if !cl.unique && cl.client.conn != c.conn {
+		// On another cluster, some node might have the same path and version.
+		return driver.Op{}, fmt.Errorf("%w: the guard is from another client", ErrInvalidTransaction)
 	}
 	op := cl.op(kind, nil)
 	if versioned {
@@ -221,6 +228,20 @@ func (cl *Claim) Release(ctx context.Context) error {
 	}
 }
 
+// Lost returns why the claim ended before it was released, or nil. Unlike Err,
+// it includes a loss that only came to light in Release.
+func (cl *Claim) Lost() error {
+	switch err := cl.Err(); {
+	case !errors.Is(err, ErrReleased):
+		return err
+	case cl.evicted.Load():
+		return ErrEvicted
+	case !cl.removed.Load() && errors.Is(cl.session.Err(), errExpired):
+		return errExpired
+	}
+	return nil
+}
+
 // Drop is like Release, but does not wait for the delete.
 func (cl *Claim) Drop() {
 	cl.release.Do(func() {
@@ -243,7 +264,12 @@ func (cl *Claim) remove() {
 	ctx := cl.session.ctx
 	_ = backoff.run(ctx, func(failures int) error {
 		err := cl.write(ctx, driver.Delete, nil, failures)
-		if err == nil || errors.Is(err, ErrEvicted) || ctx.Err() != nil {
+		if gone := errors.Is(err, ErrEvicted); gone || err == nil {
+			cl.evicted.Store(gone && failures == 0) // or else an earlier try may have deleted it
+			cl.removed.Store(true)
+			return nil
+		}
+		if ctx.Err() != nil {
 			return nil
 		}
 		if refused(err) {

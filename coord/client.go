@@ -41,8 +41,10 @@ func Open(ctx context.Context, url string, options ...Option) (*Client, error) {
 }
 
 // Close cancels everything held, ends the session and stops the client's
-// goroutines. Calls under way fail with [ErrClosed]. If the server does not
-// answer within a second, the session is left to expire there.
+// goroutines. Calls under way fail with [ErrClosed]. Work that a recipe is
+// running under a lock or as leader gets [Session.Margin] to stop before rivals
+// are let in. If the server does not answer within a second, the session is left
+// to expire there.
 //
 // Close may be called again. On a derived client it does nothing.
 func (c *Client) Close() error {

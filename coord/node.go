@@ -55,6 +55,7 @@ const (
 )
 
 // Depth selects a node and its descendants down to the given number of levels.
+// Deeper nodes are not kept, but the server sends them as it does for [Subtree].
 func Depth(levels int) Scope { return min(Scope(max(levels, 0)), Subtree) }
 
 // selects reports whether the scope reaches nodes that many levels down.

@@ -16,8 +16,8 @@ const (
 	// Ephemeral makes a node that goes when the session ends. It cannot have children.
 	Ephemeral Mode = 1 << iota
 	// Sequential makes a node with a Seq above that of its live siblings, and a
-	// name that is never used again. Random text replaces the last "*" in the
-	// name, or else is appended to it, and the server may append digits.
+	// name that is never used again. Sixteen random capitals and digits replace the
+	// last "*" in the name, or else are appended, and the server may append digits.
 	Sequential
 	// Listed, with Sequential, also fills in [Result.Siblings].
 	Listed

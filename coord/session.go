@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/quorate-go/quorate/coord/driver"
-	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // Fractions of the granted TTL.
@@ -38,7 +37,9 @@ type Session struct {
 	mu       sync.Mutex
 	ttl      time.Duration
 	deadline time.Time
-	alarm    *time.Timer // ends the session at the deadline
+	alarm    *time.Timer   // ends the session at the deadline
+	working  int           // see Linger
+	rested   chan struct{} // signalled when working falls to zero
 }
 
 // Session returns the live session, and waits for a new one if it has been lost.
@@ -80,12 +81,30 @@ func (s *Session) TTL() time.Duration {
 // the session can expire on the server. It is how long a holder has to stop.
 func (s *Session) Margin() time.Duration { return s.TTL() / marginPerTTL }
 
+// Linger marks work that relies on something held. Until done is called, but for
+// no longer than the margin, [Client.Close] keeps rivals out so that it can stop.
+func (s *Session) Linger() (done func()) {
+	s.addWork(+1)
+	return sync.OnceFunc(func() {
+		if s.addWork(-1) == 0 {
+			nudge(s.rested)
+		}
+	})
+}
+
+func (s *Session) addWork(delta int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.working += delta
+	return s.working
+}
+
 func (c *conn) openSession(ctx context.Context) (*Session, error) {
 	backend, err := c.open(ctx, c.Config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{conn: c, backend: backend, doubt: make(chan struct{}, 1)}
+	s := &Session{conn: c, backend: backend, doubt: make(chan struct{}, 1), rested: make(chan struct{}, 1)}
 	s.pipeline.session = s
 	s.ctx, s.end = context.WithCancelCause(c.ctx)
 	if err = s.renew(ctx); err == nil {
@@ -175,10 +194,7 @@ func (s *Session) failed(err error) retryable {
 	if errors.Is(err, driver.ErrExpired) {
 		s.end(errExpired)
 	}
-	select {
-	case s.doubt <- struct{}{}:
-	default:
-	}
+	nudge(s.doubt)
 	return retryable{err}
 }
 
@@ -192,9 +208,23 @@ func (s *Session) patience(failures int) time.Duration {
 // get the margin first, unless the server has let the rivals in already.
 func (s *Session) retire() {
 	if !errors.Is(s.Err(), errExpired) {
-		ctxs.Sleep(s.conn.ctx, s.Margin())
+		s.awaitMargin()
 	}
 	s.close()
+}
+
+// awaitMargin ends early only if the client is closed and no work lingers.
+func (s *Session) awaitMargin() {
+	over := time.After(s.Margin())
+	for closed := s.conn.ctx.Done(); closed != nil || s.addWork(0) > 0; {
+		select {
+		case <-over:
+			return
+		case <-closed:
+			closed = nil
+		case <-s.rested:
+		}
+	}
 }
 
 func (s *Session) close() {

@@ -109,19 +109,20 @@ func (b *inbox) post(changes []Change, stale bool) {
 		}
 	}
 	b.stale = stale
-	b.wake()
+	nudge(b.ready)
 }
 
 func (b *inbox) fail(err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.err = err
-	b.wake()
+	nudge(b.ready)
 }
 
-func (b *inbox) wake() {
+// nudge wakes the reader of a channel with room for one, and never blocks.
+func nudge(ch chan<- struct{}) {
 	select {
-	case b.ready <- struct{}{}:
+	case ch <- struct{}{}:
 	default:
 	}
 }

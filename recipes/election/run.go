@@ -65,6 +65,7 @@ func (e *Election) campaign(ctx context.Context, ticket line.Ticket, lead func(c
 // serve runs lead for one term, and returns an error if the campaign is to stop.
 func (e *Election) serve(ctx context.Context, term *Term, lead func(context.Context) error) error {
 	defer resign(ctx, term)
+	defer term.place.Session().Linger()()
 	leading, cancel := line.Within(ctx, term.Context())
 	defer cancel()
 	err := lead(leading)

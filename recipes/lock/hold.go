@@ -30,6 +30,16 @@ func (h *Hold) Context() context.Context { return h.life.Context() }
 // right even just after a pause that has kept the context from ending on time.
 func (h *Hold) Err() error { return h.life.Err() }
 
+// lost returns why the hold did not last until it was released, or nil.
+func (h *Hold) lost() error {
+	for _, member := range h.Members() {
+		if err := member.place.Lost(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Token returns a number that is higher than that of every earlier exclusive
 // holder of the lock. A resource that refuses tokens lower than the highest that
 // it has seen is safe from a holder that has not noticed its loss.

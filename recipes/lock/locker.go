@@ -2,8 +2,10 @@ package lock
 
 import (
 	"context"
+	"errors"
 
 	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/recipes/internal/fault"
 	"github.com/quorate-go/quorate/recipes/internal/line"
 )
 
@@ -44,12 +46,25 @@ func (l locker) TryAcquire(ctx context.Context) (*Hold, error) { return l.take(c
 //
 // It returns the error of work. If the hold was lost meanwhile, the error has
 // the cause of that too, even if work returned nil.
-func (l locker) Do(ctx context.Context, work func(ctx context.Context, h *Hold) error) error {
+func (l locker) Do(ctx context.Context, work func(ctx context.Context, h *Hold) error) (err error) {
 	h, err := l.Acquire(ctx)
 	if err != nil {
 		return err
 	}
-	return line.Run(ctx, h.path, h, func(ctx context.Context) error { return work(ctx, h) })
+	defer func() {
+		// The work is done, so a release that fails is no reason to do it again.
+		// It goes on in the background.
+		_ = h.Release(ctx)
+		if lost := h.lost(); lost != nil {
+			err = errors.Join(err, fault.Name("hold", h.path, lost))
+		}
+	}()
+	for _, member := range h.Members() {
+		defer member.Session().Linger()()
+	}
+	held, cancel := line.Within(ctx, h.Context())
+	defer cancel()
+	return work(held, h)
 }
 
 // A single is a lock that is held with one entry in one line.

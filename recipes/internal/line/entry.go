@@ -43,6 +43,9 @@ const sharePrefix = "~"
 
 const permitsFormat = "%dof%d-"
 
+// zooKeeperDigits end the name of another library's entry.
+const zooKeeperDigits = 10
+
 // MaxLimit keeps the sum of two counts of permits within 32 bits.
 const MaxLimit = 1_000_000_000
 
@@ -69,15 +72,23 @@ func parseEntry(n coord.Node) (entry, bool) {
 	e := entry{name: n.Name(), seq: n.Seq, permits: 1}
 	stem := strings.TrimRight(e.name, "0123456789")
 	for _, m := range markers {
-		if !strings.HasSuffix(stem, string(m.Marker)) {
+		prefix, marked := strings.CutSuffix(stem, string(m.Marker))
+		// A word such as "block-" or "release-" is no marker.
+		if !marked || prefix != "" && !strings.HasSuffix(prefix, "-") && m.Marker[0] != '_' {
 			continue
 		}
 		if e.kind = m.Kind; e.kind == Counted {
 			e.parsePermits()
 		}
-		return e, n.Seq != coord.NoSeq && !n.Dir
+		sequential := len(e.name)-len(stem) == zooKeeperDigits || isRandom(e.id())
+		return e, sequential && n.Seq != coord.NoSeq && !n.Dir
 	}
 	return e, false
+}
+
+// isRandom recognises the text that coord puts in a sequential name.
+func isRandom(id string) bool {
+	return len(id) == 16 && !strings.ContainsFunc(id, func(r rune) bool { return (r < 'A' || r > 'Z') && (r < '0' || r > '9') })
 }
 
 func (e *entry) parsePermits() {

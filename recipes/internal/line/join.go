@@ -87,6 +87,9 @@ func (t Ticket) stand(ctx context.Context, patient bool) (*Place, error) {
 	if err == nil {
 		err = p.Err()
 	}
+	if errors.Is(err, ErrLimitMismatch) {
+		_ = p.Release(ctx) // as for ErrBusy
+	}
 	if err != nil {
 		p.Drop()
 		return nil, err

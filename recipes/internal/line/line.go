@@ -104,7 +104,7 @@ func (l *line) remove(p *Place) {
 	p.audit.Stop()
 	p.departed = true
 	if p.endHold != nil {
-		p.endHold(p.loss())
+		p.endHold(p.Lost())
 	}
 }
 

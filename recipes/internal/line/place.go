@@ -64,18 +64,19 @@ func (p *Place) report(end func(error)) {
 	p.line.mu.Lock()
 	defer p.line.mu.Unlock()
 	if p.departed {
-		end(p.loss())
+		end(p.Lost())
 	} else {
 		p.endHold = end
 	}
 }
 
-// loss returns why the place was lost, or nil if it is held or was released.
-func (p *Place) loss() error {
+// Lost returns why the place was lost, even if that only came to light in
+// Release, or nil if it is held or was released in time.
+func (p *Place) Lost() error {
 	if err := p.Err(); !errors.Is(err, coord.ErrReleased) {
 		return err
 	}
-	return nil
+	return p.claim.Lost()
 }
 
 // Context ends, with a cause, when the place is released or lost.

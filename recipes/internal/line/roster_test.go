@@ -168,12 +168,12 @@ func TestParseEntry(t *testing.T) {
 		{coord.Node{Path: curator + "__WRIT__0000000001"}, true, Exclusive, 1, 0},
 		{coord.Node{Path: curator + "__READ__0000000001"}, true, Shared, 1, 0},
 		{coord.Node{Path: curator + "lease-0000000001"}, true, Counted, 1, 0},
-		{coord.Node{Path: "/l/ID-2of5-lease-"}, true, Counted, 2, 5},
-		{coord.Node{Path: "/l/ID--2of5-lease-"}, true, Counted, 1, 0},
-		{coord.Node{Path: "/l/ID-6of5-lease-"}, true, Counted, 1, 0},
+		{coord.Node{Path: "/l/ABCDEFGH234567IJ-2of5-lease-"}, true, Counted, 2, 5},
+		{coord.Node{Path: "/l/ABCDEFGH234567IJ--2of5-lease-"}, true, Counted, 1, 0},
+		{coord.Node{Path: "/l/ABCDEFGH234567IJ-6of5-lease-"}, true, Counted, 1, 0},
 		{node: coord.Node{Path: "/l/0"}},
 		{node: coord.Node{Path: "/l/lock-", Dir: true}},
-		{node: coord.Node{Path: "/l/ID-lock-2147483647", Seq: coord.NoSeq}},
+		{node: coord.Node{Path: "/l/ABCDEFGH234567IJ-lock-2147483647", Seq: coord.NoSeq}},
 	} {
 		e, ok := parseEntry(tc.node)
 		if ok != tc.ok || ok && (e.kind != tc.kind || e.permits != tc.permits || e.limit != tc.limit) {
