@@ -66,8 +66,8 @@ func onlookersSeeTheLeader(e *kit.Env) {
 	latch := join(e, e.Client(), "go")
 	ours := election.Candidate{ID: "go", Token: await(e, latch, "a lone candidate leads").Token()}
 	kit.Equal(e, kit.Await(e, seen, "Follow reports a new leader"), ours, "Follow reports the leader's ID and token")
-	entry, _, err := e.Client().Claim(ctx, path+"/_c_*-latch-", []byte("java"), coord.Sequential)
-	e.NoError(err, "a foreign entry can be made")
+	entry, _, err := e.Client().Claim(ctx, path+"/*-latch-", []byte("java"), coord.Sequential)
+	e.NoError(err, "an entry can be made with a bare ID, as Curator stores it")
 	theirs := election.Candidate{ID: "java", Token: entry.Token()}
 	all := kit.Must(onlooker.Candidates(ctx))
 	e.Require(slices.Equal(all, []election.Candidate{ours, theirs}), "candidates are listed in order, Curator's too: got %v", all)
