@@ -24,8 +24,9 @@ func (i *Item[T]) ID() string { return i.held.name }
 func (i *Item[T]) Context() context.Context { return i.held.claim.Context() }
 
 // Ack removes the item from the queue. It fails with [coord.ErrFenced] if the
-// claim has ended, as the item may be another's by now. Whatever it returns, the
-// claim is over, and an item that has not been removed goes out again.
+// claim has ended, as the item may be another's by now, and with
+// [coord.ErrOutcomeUnknown] if ctx or the session ends meanwhile. Whatever it
+// returns, the claim is over, and an item that has not been removed goes out again.
 func (i *Item[T]) Ack(ctx context.Context) error {
 	return i.held.fail("acknowledge", i.held.replace(ctx))
 }

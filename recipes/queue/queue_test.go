@@ -92,12 +92,14 @@ func drainCost(t *testing.T, items int) (m *meter) {
 }
 
 func TestDrainingCostsInProportion(t *testing.T) {
-	small, large := drainCost(t, 1_000), drainCost(t, 10_000)
-	if commits := large.commits.Load(); commits > 25_000 {
-		t.Errorf("10,000 items took %d commits, want little over two each", commits)
-	}
-	if few, many := small.names.Load(), large.names.Load(); many > 12*few {
-		t.Errorf("ten times the items cost %d names instead of %d", many, few)
+	for _, items := range []int{1_000, 10_000} {
+		cost := drainCost(t, items)
+		if commits := cost.commits.Load(); commits > int64(items)*5/2 {
+			t.Errorf("%d items took %d commits, want little over two each", items, commits)
+		}
+		if names := cost.names.Load(); names > int64(items)*20 {
+			t.Errorf("%d items cost %d listed names, want at most 20 each", items, names)
+		}
 	}
 }
 

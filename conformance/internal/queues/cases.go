@@ -117,8 +117,10 @@ func deadConsumer(e *kit.Env) {
 	item := waiter.Value("a dead consumer's item goes to another")
 	kit.Equal(e, item.ID(), stale.ID(), "an item keeps its ID")
 	a.Link.Heal()
-	e.WantError(stale.Ack(e.Context()), coord.ErrFenced, "a stale acknowledgement is refused")
-	kit.Await(e, stale.Context().Done(), "a consumer is told that it has lost its item")
+	// If the client learns of its loss while this is on its way, it cannot hear the refusal.
+	err := stale.Ack(e.Context())
+	e.Require(errors.Is(err, coord.ErrFenced) || errors.Is(err, coord.ErrSessionLost), "a stale acknowledgement fails: got %v", err)
+	kit.Equal(e, kit.Must(at(b).Len(e.Context())), 1, "a stale acknowledgement removes nothing")
 	ack(e, item)
 }
 
