@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/consul/api"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/quorate-go/quorate/coord/driver"
 )
@@ -20,6 +21,7 @@ const headStart = 250 * time.Millisecond
 type agent struct {
 	addr                   string
 	calls, renewals, polls *api.Client
+	gate                   *gate
 }
 
 // agents are the hosts of one session, which uses one of them at a time.
@@ -35,14 +37,15 @@ type agents struct {
 // A visit is the time that a session spends with one agent.
 type visit struct {
 	agent
-	index int
-	ctx   context.Context // ends with the visit
-	end   context.CancelFunc
+	index   int
+	ctx     context.Context // ends with the visit
+	end     context.CancelFunc
+	calling *semaphore.Weighted
 }
 
 func (a *agents) visit(index int) *visit {
 	ctx, end := context.WithCancel(context.Background())
-	return &visit{agent: a.all[index], index: index, ctx: ctx, end: end}
+	return &visit{agent: a.all[index], index: index, ctx: ctx, end: end, calling: semaphore.NewWeighted(maxSessionCalls)}
 }
 
 // connect settles on the first agent that passes probe.
@@ -113,6 +116,11 @@ func (a *agents) insist(ctx context.Context, request func(*api.Client) error) (e
 		}
 	}
 	return harmless(err)
+}
+
+func (a *agents) close() {
+	a.leaveGates()
+	a.closeIdle()
 }
 
 func (a *agents) closeIdle() {

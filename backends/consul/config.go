@@ -21,9 +21,8 @@ const (
 	defaultPort    = 8500
 	defaultTLSPort = 8501
 
-	// An agent accepts 200 connections from one address, idle ones included.
+	// These share an agent's 200 connections with the calls; see gate.
 	defaultBlockingQueries = 64
-	maxCallConns           = 24
 	maxIdlePollConns       = 8
 )
 
@@ -110,11 +109,13 @@ func resolveTLS(cfg driver.Config) (*tls.Config, error) {
 // httpClient returns a client with a pool of connections of its own. It never
 // repeats a transaction: net/http replays no PUT that it began to write, and
 // redirects are not followed.
-func (e endpoint) httpClient(maxConns, maxIdle int) *http.Client {
+func (e endpoint) httpClient(g *gate, maxConns, maxIdle int) *http.Client {
 	return &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			DialContext:         e.dial,
+			DialContext: func(ctx context.Context, network, addr string) (net.Conn, error) {
+				return g.dial(func() (net.Conn, error) { return e.dial(ctx, network, addr) })
+			},
 			TLSClientConfig:     e.tls,
 			TLSHandshakeTimeout: dialTimeout,
 			MaxConnsPerHost:     maxConns,
@@ -144,23 +145,34 @@ func agentsFor(cfg driver.Config) (*agents, error) {
 	if err := a.credentials.resolve(cfg); err != nil {
 		return nil, err
 	}
+	for _, addr := range e.addrs {
+		if err := a.add(e, addr); err != nil {
+			a.close()
+			return nil, err
+		}
+	}
+	return a, nil
+}
+
+func (a *agents) add(e endpoint, addr string) error {
 	scheme := "http"
 	if e.tls != nil {
 		scheme = "https"
 	}
-	a.pools = []*http.Client{e.httpClient(maxCallConns, maxCallConns), e.httpClient(0, 1), e.httpClient(0, maxIdlePollConns)}
-	for _, addr := range e.addrs {
-		clients := make([]*api.Client, len(a.pools))
-		for i, pool := range a.pools {
-			clients[i], err = api.NewClient(&api.Config{
-				Address: addr, Scheme: scheme, HttpClient: pool,
-				HttpAuth: a.credentials.basic, Token: a.credentials.token(),
-			})
-			if err != nil {
-				return nil, fmt.Errorf("%w: %w", driver.ErrConfig, err)
-			}
+	g := a.joinGate(addr)
+	calls, renewals, polls := e.httpClient(g, maxSessionCalls, maxSessionCalls), e.httpClient(g, 0, 1), e.httpClient(g, 0, maxIdlePollConns)
+	g.addSpare(a, calls, polls)
+	var clients []*api.Client
+	for _, pool := range []*http.Client{calls, renewals, polls} {
+		client, err := api.NewClient(&api.Config{
+			Address: addr, Scheme: scheme, HttpClient: pool,
+			HttpAuth: a.credentials.basic, Token: a.credentials.token(),
+		})
+		if err != nil {
+			return fmt.Errorf("%w: %w", driver.ErrConfig, err)
 		}
-		a.all = append(a.all, agent{addr: addr, calls: clients[0], renewals: clients[1], polls: clients[2]})
+		a.pools, clients = append(a.pools, pool), append(clients, client)
 	}
-	return a, nil
+	a.all = append(a.all, agent{addr: addr, calls: clients[0], renewals: clients[1], polls: clients[2], gate: g})
+	return nil
 }

@@ -47,7 +47,8 @@ func WithClient(client *api.Client) coord.Option {
 		case len(cfg.Hosts) > 0 || cfg.Secure || cfg.Username != "" || cfg.Password != "":
 			return nil, fmt.Errorf("%w: with consul.WithClient, hosts, TLS and credentials are the client's to set", driver.ErrConfig)
 		}
-		only := agent{addr: "the client's agent", calls: client, renewals: client, polls: client}
-		return open(ctx, cfg, opts, &agents{all: []agent{only}})
+		a := &agents{}
+		a.all = []agent{{addr: "the client's agent", calls: client, renewals: client, polls: client, gate: a.joinGate(client)}}
+		return open(ctx, cfg, opts, a)
 	})
 }

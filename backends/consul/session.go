@@ -54,7 +54,7 @@ func open(ctx context.Context, cfg driver.Config, opts options, agents *agents) 
 		return nil
 	})
 	if err != nil {
-		agents.closeIdle()
+		agents.close()
 		return nil, err
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
@@ -74,7 +74,7 @@ func (s *session) Close(ctx context.Context) error {
 	s.end(errClosed)
 	s.mu.Unlock()
 	s.goroutines.Wait()
-	defer s.agents.closeIdle()
+	defer s.agents.close()
 	return s.destroyLease(ctx)
 }
 
@@ -91,13 +91,14 @@ func (s *session) send(ctx context.Context, request func(context.Context, *api.C
 	if err := context.Cause(s.life); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
-		return harmless(err)
-	}
 	ctx, cancel := s.bind(ctx)
 	defer cancel()
-	v := s.agents.visiting()
-	err := classify(ctx, request(ctx, v.calls))
+	v, done, err := s.agents.admit(ctx)
+	if err != nil {
+		return harmless(err)
+	}
+	defer done()
+	err = classify(ctx, request(ctx, v.calls))
 	if agentAtFault(err) && ctx.Err() == nil && len(s.agents.all) > 1 {
 		s.logger.Debug("leaving a Consul agent", "agent", v.addr, "error", err)
 		s.agents.leave(v)
