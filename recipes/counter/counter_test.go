@@ -93,7 +93,7 @@ func TestOneCallersTroubleIsItsOwn(t *testing.T) {
 func TestDeadHolderOfATurnDelaysOthersOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := coordtest.New(t)
-		must(cluster.Client().Create(t.Context(), "/n/.turns/_c_*-lock-", nil, coord.Ephemeral, coord.Sequential))
+		must(cluster.Client().Create(t.Context(), "/n/.turns/*-lock-", nil, coord.Ephemeral, coord.Sequential))
 		n, began := counter.New(cluster.Client(distant(new(atomic.Int64))), "/n"), time.Now()
 		for range 200 {
 			must(n.Add(t.Context(), 1))

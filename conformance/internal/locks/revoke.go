@@ -41,7 +41,7 @@ func revokeAsCuratorDoes(e *kit.Env) {
 		before, after string
 		err           error
 	}{{"", curatorRevoke, nil}, {"192.0.2.1", "192.0.2.1", lock.ErrNotRevocable}} {
-		entry, _, err := java.Claim(ctx, path+"/_c_*-lock-", []byte(tc.before), coord.Sequential)
+		entry, _, err := java.Claim(ctx, path+"/*-lock-", []byte(tc.before), coord.Sequential)
 		e.NoError(err, "a foreign entry can be made")
 		e.WantError(lock.Revoke(ctx, a.Client, path, entry.Token()), tc.err, "only a revocable Curator lock is asked")
 		kit.Equal(e, string(kit.Must(java.Get(ctx, entry.Path())).Data), tc.after, "a request is in Curator's form, and destroys no data")
