@@ -94,3 +94,20 @@ func TestResetFailsAWatch(t *testing.T) {
 		}
 	})
 }
+
+func TestTimeOutShowsTheDriversOwnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		link, s, _ := setUp(t)
+		own := errors.New("the driver's own")
+		link.Otherwise(func(faults.Call) faults.Fault {
+			return func(ctx context.Context, _ *faults.Link, _ faults.Send) error {
+				go link.TimeOut()
+				<-ctx.Done()
+				return own
+			}
+		})
+		if _, err := s.Commit(t.Context(), create); !errors.Is(err, own) {
+			t.Errorf("got error %v", err)
+		}
+	})
+}

@@ -38,7 +38,8 @@
 //     to two TTLs.
 //   - Call [Env.WantClean] once all is released. That no goroutine outlives the
 //     clients is checked for every case.
-//   - Give each recipe a [Sweep], which puts every fault at every call.
+//   - Give each recipe a [Sweep], which puts every fault at every call and on
+//     the wire, and a workload in package schedules.
 //
 // To run one area:
 //

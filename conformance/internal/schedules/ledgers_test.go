@@ -111,9 +111,15 @@ func (r *room) holds(token int64) bool {
 // occupy enters, works and stays for a while. It may write though it has been told to stop.
 func (r *room) occupy(ctx context.Context, a *actor, h holding, weight int) {
 	r.enter(a, h, weight)
+	most, me := r.stored(a), occupant{h, a.process, weight}
 	if weight == r.capacity && a.oneIn(2) {
 		r.raise(ctx, a, h)
+		most++
 	}
+	defer func() {
+		undisturbed := r.stored(a) <= most || h.Context().Err() != nil || me.ousted()
+		a.require(undisturbed, "no earlier holder's guarded write lands during a hold: %s passed %d under token %d", r.name, most, h.Token())
+	}()
 	a.pause(h.Context(), pick(a.dice, 10*a.latency, 10*a.latency, ttl))
 	if a.oneIn(8) {
 		select {
@@ -121,7 +127,7 @@ func (r *room) occupy(ctx context.Context, a *actor, h holding, weight int) {
 		case <-a.stormy.Done():
 		}
 	}
-	if (occupant{h, a.process, weight}).ousted() && a.oneIn(2) {
+	if me.ousted() && a.oneIn(2) {
 		select { // it must come to hear
 		case <-h.Context().Done():
 		case <-a.ctx.Done():
@@ -138,6 +144,11 @@ func (r *room) raise(ctx context.Context, a *actor, h holding) {
 	write := coord.SetOp(r.name, strconv.AppendInt(nil, sum, 10), coord.AnyVersion)
 	if err != nil {
 		write = coord.CreateOp(r.name, []byte("1"))
+	}
+	if a.oneIn(3) { // to leave the write in flight
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, a.between(a.latency/8, a.latency))
+		defer cancel()
 	}
 	_, err = a.client.Commit(ctx, h.Guard(), write)
 	a.ok(ctx, "writes under guard", err, coord.ErrFenced)

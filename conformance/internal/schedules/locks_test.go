@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/recipes/election"
 	"github.com/quorate-go/quorate/recipes/lock"
 )
@@ -19,8 +20,19 @@ func withLock(ctx context.Context, a *actor, l lock.Locker, work func(*lock.Hold
 		take, expected = l.TryAcquire, []error{lock.ErrBusy}
 	}
 	if h, err := take(ctx); a.ok(ctx, "acquires", err, expected...) {
+		if a.oneIn(6) {
+			h.Revoked() // starts a watch, which must end with the hold
+		}
 		work(h)
 		a.ok(ctx, "releases", h.Release(ctx))
+	}
+}
+
+// revoke asks any contender to let go, which rewrites its entry under its guards.
+func revoke(ctx context.Context, a *actor, path string) {
+	contenders, err := lock.Contenders(ctx, a.client, path)
+	if a.ok(ctx, "lists contenders", err) && len(contenders) > 0 {
+		a.ok(ctx, "revokes", lock.Revoke(ctx, a.client, path, pick(a.dice, contenders...).Token), coord.ErrNotFound)
 	}
 }
 
@@ -63,6 +75,9 @@ func rwMutex(*world) workload {
 	r := newRoom("/rw", everyone)
 	return workload{audit: r.audit, act: func(ctx context.Context, a *actor) {
 		m := lock.NewRWMutex(a.client, "/rw")
+		if a.oneIn(4) {
+			revoke(ctx, a, "/rw")
+		}
 		if a.oneIn(2) {
 			withLock(ctx, a, m.Reader(), func(h *lock.Hold) { r.occupy(ctx, a, h, 1) })
 			return

@@ -38,7 +38,7 @@ func (w *world) startProcess() *process {
 	if p.hasty = w.stormy.Err() == nil && p.cast.oneIn(6); p.hasty {
 		options = append(options, coord.WithRetry(coord.RetryNTimes(1, w.latency)))
 	}
-	p.client = must(coord.Open(w.ctx, "mem://", options...))
+	p.client = must(coord.Open(context.Background(), "mem://", options...))
 	p.link.Otherwise(p.weather(p.cast.fork()))
 	w.processes = append(w.processes, p)
 	return p

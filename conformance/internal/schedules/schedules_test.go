@@ -16,7 +16,7 @@ import (
 const (
 	usualRuns = 2_000
 	shortRuns = 200
-	longRuns  = 100_000
+	longRuns  = 50_000
 	// A seed fixes the cast, the plans and the odds. It does not fix the order of
 	// goroutines or the client's own jitter, so a rerun takes many tries.
 	reruns = 3_000

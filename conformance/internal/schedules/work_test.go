@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/coord/driver"
 	"github.com/quorate-go/quorate/recipes/barrier"
 	"github.com/quorate-go/quorate/recipes/counter"
 	"github.com/quorate-go/quorate/recipes/once"
@@ -202,4 +203,20 @@ func barriers(w *world) workload {
 			round.Wait()
 		},
 	}
+}
+
+// gates has an operator shut a gate, and open it again in the storm or after it.
+func gates(w *world) workload {
+	var opened atomic.Bool
+	must(w.operator.Commit(context.Background(), []driver.Op{{Kind: driver.Create, Path: "/gate", Data: []byte("shut")}}))
+	shutFor := w.dice.between(w.latency, 2*ttl)
+	w.pending.Go(func() {
+		time.Sleep(shutFor)
+		opened.Store(true)
+		must(w.operator.Commit(context.Background(), []driver.Op{{Kind: driver.Delete, Path: "/gate"}}))
+	})
+	return workload{act: func(ctx context.Context, a *actor) {
+		passed := a.ok(ctx, "passes the gate", barrier.NewGate(a.client, "/gate").Wait(ctx))
+		a.require(!passed || opened.Load(), "nobody passes a shut gate")
+	}}
 }

@@ -37,7 +37,7 @@ var workloads = []struct {
 	build func(*world) workload
 }{
 	{"nodes", nodes}, {"mutex", mutexes}, {"rwmutex", rwMutex}, {"semaphore", semaphore}, {"election", elections},
-	{"counter", counters}, {"queue", queues}, {"once", onces}, {"barrier", barriers},
+	{"counter", counters}, {"queue", queues}, {"once", onces}, {"barrier", barriers}, {"gate", gates},
 	{"group", groups}, {"discovery", services}, {"config", configs}, {"shard", shards},
 }
 
