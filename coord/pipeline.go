@@ -29,6 +29,7 @@ type pipeline struct {
 	mu       sync.Mutex
 	queue    []*txn
 	inFlight int
+	stalled  int        // those of them whose reply was lost
 	receipts []*receipt // those not in use
 }
 
@@ -60,7 +61,7 @@ func (p *pipeline) submit(ctx context.Context, t *txn) ([]driver.Result, error) 
 	t.done = make(chan struct{})
 	p.mu.Lock()
 	p.queue = append(p.queue, t)
-	if p.inFlight < eagerCommits {
+	if p.inFlight-p.stalled < eagerCommits {
 		p.dispatch()
 	}
 	p.mu.Unlock()
@@ -100,6 +101,19 @@ func (p *pipeline) dispatch() {
 		}
 		p.inFlight++
 		p.session.conn.spawn(func() { p.send(batch, ops, r) })
+	}
+}
+
+// stall keeps a commit that may take long to settle from holding up the queue.
+func (p *pipeline) stall() (resume func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stalled++
+	p.dispatch()
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.stalled--
 	}
 }
 
@@ -202,6 +216,9 @@ func (s *Session) commit(ops []driver.Op, failures int) ([]driver.Result, error)
 
 // retryUnlessFinal sorts the error of a commit that is safe to send again.
 func (s *Session) retryUnlessFinal(err error) error {
+	if errors.Is(err, driver.ErrInDoubt) {
+		return fmt.Errorf("%w: %w", ErrRejected, err)
+	}
 	if err == nil || unmet(err) || refused(err) {
 		return err
 	}

@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -59,10 +60,16 @@ func (r *receipt) commit(ops []driver.Op, failures int) ([]driver.Result, error)
 		return nil, s.retryUnlessFinal(err)
 	}
 
-	again := s.failed(err)
-	applied, err := r.settle()
+	defer s.pipeline.stall()()
+	failure := s.retryUnlessFinal(err)
+	var applied bool
+	if errors.Is(err, driver.ErrInDoubt) {
+		_, applied, err = r.inspect()
+	} else {
+		applied, err = r.settle()
+	}
 	if err == nil && !applied {
-		return nil, again
+		return nil, failure
 	}
 	if err == nil {
 		results, err = r.rebuild(ops)
@@ -86,19 +93,32 @@ func (r *receipt) settle() (applied bool, err error) {
 		}
 		return s.retryUnlessFinal(err)
 	})
-	if !isAny(err, ErrConflict, ErrExists) {
+	if !isAny(err, ErrConflict, ErrExists, driver.ErrInDoubt) {
 		return false, err
 	}
-	// The commit got there first, or else an earlier try at the fence did.
-	nodes, err := s.readOwn(r.path, driver.Self)
-	if err != nil {
-		return false, err
+	// The commit may have got there first, or else an earlier try at the fence.
+	written, applied, readErr := r.inspect()
+	if written {
+		return applied, nil
 	}
-	if len(nodes) != 1 {
-		return false, errors.New("its receipt is gone")
+	return false, cmp.Or(readErr, err)
+}
+
+// inspect reports whether the receipt has been written in its current use, and
+// whether by the commit.
+func (r *receipt) inspect() (written, applied bool, err error) {
+	nodes, err := r.session.readOwn(r.path, driver.Self)
+	switch {
+	case err != nil:
+		return false, false, err
+	case len(nodes) == 0 && r.version == 0:
+		return false, false, r.session.renewOnce() // unless it went with the session
+	case len(nodes) != 1:
+		return false, false, errors.New("its receipt is gone")
 	}
+	written = nodes[0].Version != r.version
 	r.version = nodes[0].Version
-	return string(nodes[0].Data) == string(r.stamp("commit").Data), nil
+	return written, string(nodes[0].Data) == string(r.stamp("commit").Data), nil
 }
 
 // rebuild works out the results of a commit whose reply was lost.

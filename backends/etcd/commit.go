@@ -26,24 +26,24 @@ func (s *session) Commit(ctx context.Context, ops []driver.Op) ([]driver.Result,
 			if refused := refusal(err); refused != nil {
 				return nil, s.noteExpiry(refused)
 			}
-			return nil, fmt.Errorf("etcd at %s: %w", m.endpoint, reason(ctx, err))
+			return nil, fmt.Errorf("etcd at %s: %w", m.endpoint, doubt(ctx, err))
 		}
 		s.observe(resp.Header.Revision)
 		if resp.Succeeded {
 			return s.results(ctx, ops, resp), nil
 		}
 		failure, obstacle := t.explain(resp)
-		if !errors.Is(failure, driver.ErrNotEmpty) || isNode(obstacle) {
+		if !errors.Is(failure, driver.ErrNotEmpty) || driver.IsNode(obstacle) {
 			return nil, failure
 		}
 		// A key outside the grammar is not a child. If there are only such keys,
 		// try again on condition that none has been added.
 		path := ops[failure.Index].Path
-		snap, err := s.snapshot(ctx, m, false, func(snap *snapshot) error { return snap.addUntil(ctx, beneath(path), isNode) })
+		snap, err := s.snapshot(ctx, m, false, func(snap *snapshot) error { return snap.addUntil(ctx, beneath(path), driver.IsNode) })
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(snap.nodes, func(n driver.Node) bool { return isNode(n.Path) }) {
+		if slices.ContainsFunc(snap.nodes, func(n driver.Node) bool { return driver.IsNode(n.Path) }) {
 			return nil, failure
 		}
 		childless[path] = snap.revision

@@ -50,6 +50,14 @@ func refusal(err error) error {
 	return fmt.Errorf("%w: %w", kind, rpctypes.Error(err))
 }
 
+// doubt sorts the error of a write that may stand.
+func doubt(ctx context.Context, err error) error {
+	if is(err, rpctypes.ErrNoSpace, rpctypes.ErrCorrupt) {
+		return fmt.Errorf("%w: %w", driver.ErrInDoubt, rpctypes.Error(err))
+	}
+	return reason(ctx, err)
+}
+
 func messageTooLarge(err error) bool {
 	return status.Code(err) == codes.ResourceExhausted && strings.Contains(err.Error(), "message larger than max")
 }

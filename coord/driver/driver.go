@@ -34,9 +34,9 @@ type Session interface {
 	// Commit applies all of ops at one revision, or none of them, and returns
 	// one result for each. Conditions are judged on the state before.
 	//
-	// An error that wraps one of this package's errors promises that the
-	// commit has not been applied and never will be. Any other error leaves
-	// the outcome unknown, and the driver must not send the commit again.
+	// An error that wraps one of this package's errors, other than [ErrInDoubt],
+	// promises that the commit has not been applied and never will be. Any other
+	// error leaves the outcome unknown, and the driver must not send it again.
 	Commit(ctx context.Context, ops []Op) ([]Result, error)
 
 	// Watch yields a snapshot as current as a Read, then what changes, until

@@ -30,6 +30,10 @@ var (
 	ErrConfig = errors.New("invalid configuration")
 )
 
+// ErrInDoubt says that the server has refused a commit for good, and may have
+// applied it first. It will not be applied later, so a read can tell.
+var ErrInDoubt = errors.New("write failed")
+
 // An OpError names an operation that made a commit fail. If several would,
 // it may name any of them.
 type OpError struct {

@@ -35,13 +35,13 @@ var scenarios = []struct {
 	name string
 	run  func(*testing.T, *cluster)
 }{
+	{"RandomFaults", randomFaults},
 	{"PausedHolder", pausedHolder},
 	{"MovedName", movedName},
 	{"CutOffHolders", cutOffHolders},
 	{"LostMember", lostMember},
 	{"RollingRestart", rollingRestart},
 	{"OldElectionEntry", oldElectionEntry},
-	{"RandomFaults", randomFaults},
 }
 
 func TestCluster(t *testing.T) {

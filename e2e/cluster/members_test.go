@@ -155,7 +155,8 @@ func rollingRestart(t *testing.T, c *cluster) {
 func oldElectionEntry(t *testing.T, c *cluster) {
 	s := c.newSpace()
 	join := func(id string, ttl time.Duration) (*election.Election, *election.Latch) {
-		e := election.New(s.open(t, ttl, c.hosts(0)...), "/election", election.WithID(id))
+		// Consul's agent would keep the request to close the session, and pass it on later.
+		e := election.New(s.open(t, ttl, addrs(c.Members())...), "/election", election.WithID(id))
 		latch, err := e.Join(patient(t))
 		must(t, err)
 		return e, latch
