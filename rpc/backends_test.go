@@ -14,10 +14,11 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/internal/testbed"
 	"github.com/quorate-go/quorate/recipes/discovery"
 	"github.com/quorate-go/quorate/recipes/election"
 	"github.com/quorate-go/quorate/recipes/lock"
-	"github.com/quorate-go/quorate/rpc/internal/testbed"
 	pb "github.com/quorate-go/quorate/rpc/quoratev1"
 )
 
@@ -71,11 +72,13 @@ var mishaps = map[string]struct {
 func TestBackends(t *testing.T) {
 	cases := map[string]testbed.Case{
 		"kinds of lock": kindsOfLock, "eviction": eviction, "silent registration": silentRegistration, "grpc-go": grpcGo,
+		"discovery outlasts a lost session": discoveryOutage,
 	}
 	if !testing.Short() {
 		cases["python"] = python
 	}
 	for what, p := range prizes {
+		cases[what+" outlasts its validity after a lost session"] = p.lostSession
 		for how, mishap := range mishaps {
 			cases[what+" outlasts its validity after "+how] = func(ctx context.Context, t *testing.T, store testbed.Store) {
 				f, rival := serve(t, store.Open(t)), store.Open(t)
@@ -92,6 +95,70 @@ func TestBackends(t *testing.T) {
 		}
 	}
 	testbed.Run(t, cases)
+}
+
+// keepAliveUntil keeps the lease alive in the background, until it or ctx ends.
+func (r *remote) keepAliveUntil(ctx context.Context) {
+	own := &remote{Lease: r.Lease, f: r.f}
+	go func() {
+		for own.keepAlive(ctx) == nil {
+			ctxs.Sleep(ctx, time.Duration(own.KeepAliveMs)*time.Millisecond)
+		}
+	}()
+}
+
+func (p prize) lostSession(ctx context.Context, t *testing.T, store testbed.Store) {
+	rival := store.Open(t)
+	c, cut, heal := store.OpenFlaky(t)
+	defer heal()
+	f := serve(t, c)
+	r := p.ask(ctx, f, 0)
+	r.keepAliveUntil(ctx)
+	r.awaitHeld()
+	cut()
+	p.win(ctx, t, rival)
+	won := *f.clock()
+	wantReason(t, r.awaitEnd(), "session-lost")
+	if r.ValidUntilMs > won {
+		t.Errorf("a rival won with %d ms of validity left", r.ValidUntilMs-won)
+	}
+	wantReason(t, r.write(ctx, "/late"), "fenced")
+}
+
+func discoveryOutage(ctx context.Context, t *testing.T, store testbed.Store) {
+	registry := discovery.New[struct{}](store.Open(t), "/services")
+	c, cut, heal := store.OpenFlaky(t)
+	f := serve(t, c)
+	r := f.follow(f.Register(ctx, &pb.RegisterRequest{Terms: f.terms(0), Service: "web", Instance: &pb.Instance{Address: "h", Port: 80}}))
+	r.keepAliveUntil(ctx)
+	r.awaitHeld()
+	watch, err := f.WatchService(ctx, &pb.WatchServiceRequest{Service: "web"})
+	must(t, err)
+	defer watch.Close()
+	awaitListed := func(stale bool) {
+		t.Helper()
+		for watch.Receive() {
+			if watch.Msg().Stale == stale && len(watch.Msg().Instances) == 1 {
+				return
+			}
+		}
+		t.Fatalf("no list with stale = %t: %v", stale, watch.Err())
+	}
+	awaitListed(false)
+	cut()
+	awaitListed(true)
+	awaitNoInstances(ctx, t, registry)
+	heal()
+	awaitListed(false)
+	r.release(ctx)
+}
+
+func awaitNoInstances(ctx context.Context, t *testing.T, registry *discovery.Registry[struct{}]) {
+	for instances, err := range registry.Watch(ctx, "web") {
+		if must(t, err); len(instances) == 0 {
+			return
+		}
+	}
 }
 
 func kindsOfLock(ctx context.Context, t *testing.T, store testbed.Store) {
@@ -145,11 +212,7 @@ func silentRegistration(ctx context.Context, t *testing.T, store testbed.Store) 
 	}
 	wantReason(t, r.write(ctx, "/unguarded"), "fenced")
 	wantReason(t, r.awaitEnd(), "silent")
-	for instances, err := range registry.Watch(ctx, "web") {
-		if must(t, err); len(instances) == 0 {
-			return
-		}
-	}
+	awaitNoInstances(ctx, t, registry)
 }
 
 // grpcGo calls with a client that shares no transport code with the server.

@@ -125,6 +125,18 @@ func TestValidityEndsWithTheServersOwnSession(t *testing.T) {
 	})
 }
 
+func TestLateGrantLeavesTheMarginForASlowClock(t *testing.T) {
+	forEachPrize(t, func(ctx context.Context, t *testing.T, s scene) {
+		holder := s.ask(ctx, s.fixture, 0).awaitHeld()
+		asked, waiter := *s.clock(), s.ask(ctx, s.fixture, 0)
+		time.Sleep(6 * time.Second) // the server renews its session meanwhile
+		holder.release(ctx)
+		if valid := waiter.awaitHeld().ValidUntilMs - asked; valid != 12000 {
+			t.Errorf("it is valid for %d ms, want 12000, which a slow clock stretches to the TTL", valid)
+		}
+	})
+}
+
 func TestWaitersLeaveTheLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, c := t.Context(), coordtest.New(t).Client()

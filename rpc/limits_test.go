@@ -41,6 +41,7 @@ func TestBadRequestsNameTheirFault(t *testing.T) {
 		"instance is":      register(nil),
 		"not JSON":         register(&pb.Instance{Payload: "{"}),
 		"invalid instance": register(&pb.Instance{Address: "h", Port: 1 << 20}),
+		"wildcard":         register(&pb.Instance{Address: "::", Port: 80}),
 		"one of create":    emptyOp,
 	} {
 		if wantReason(t, err, "invalid"); !strings.Contains(fmt.Sprint(err), fault) {

@@ -24,10 +24,9 @@ import (
 	"github.com/quorate-go/quorate/recipes/lock"
 )
 
-// expect compares the sums of metrics, which it names as NAME{ATTRIBUTES}.
-func expect(t *testing.T, reader sdkmetric.Reader, want map[string]float64) {
+// sums names each metric as NAME{ATTRIBUTES}.
+func sums(t *testing.T, reader sdkmetric.Reader) map[string]float64 {
 	t.Helper()
-	synctest.Wait()
 	var data metricdata.ResourceMetrics
 	check(t, reader.Collect(t.Context(), &data))
 	got := map[string]float64{}
@@ -46,6 +45,13 @@ func expect(t *testing.T, reader sdkmetric.Reader, want map[string]float64) {
 			}
 		}
 	}
+	return got
+}
+
+func expect(t *testing.T, reader sdkmetric.Reader, want map[string]float64) {
+	t.Helper()
+	synctest.Wait()
+	got := sums(t, reader)
 	for name, value := range want {
 		if have, ok := got[name]; !ok || have != value {
 			t.Errorf("%s is %v (present: %t), want %v", name, have, ok, value)

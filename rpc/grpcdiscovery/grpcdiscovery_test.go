@@ -9,6 +9,7 @@ import (
 	"log"
 	"maps"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
@@ -27,9 +28,9 @@ import (
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/coord/coordtest"
+	"github.com/quorate-go/quorate/internal/testbed"
 	"github.com/quorate-go/quorate/recipes/discovery"
 	"github.com/quorate-go/quorate/rpc/grpcdiscovery"
-	"github.com/quorate-go/quorate/rpc/internal/testbed"
 )
 
 const (
@@ -91,7 +92,7 @@ func serveUntilKilled(url string) error {
 
 // startDoomed starts a server, and returns its address and a way to crash it.
 func startDoomed(ctx context.Context, t *testing.T, store testbed.Store) (address string, crash func()) {
-	if strings.HasPrefix(string(store), "mem:") { // which no other process can reach
+	if store.URL == "" {
 		c := store.Open(t)
 		s := startServer(ctx, t, c)
 		return s.address, func() {
@@ -100,7 +101,7 @@ func startDoomed(ctx context.Context, t *testing.T, store testbed.Store) (addres
 		}
 	}
 	cmd := exec.CommandContext(ctx, os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), storeVariable+"="+string(store)), t.Output()
+	cmd.Env, cmd.Stderr = append(os.Environ(), storeVariable+"="+store.URL), t.Output()
 	_, err := cmd.StdinPipe()
 	must(t, err)
 	stdout, err := cmd.StdoutPipe()
@@ -186,7 +187,10 @@ func must(t *testing.T, err error) {
 }
 
 func TestBackends(t *testing.T) {
-	testbed.Run(t, map[string]testbed.Case{"servers come, go and crash": comeGoAndCrash})
+	testbed.Run(t, map[string]testbed.Case{
+		"servers come, go and crash":        comeGoAndCrash,
+		"both sides outlast their sessions": outlastSessions,
+	})
 }
 
 func comeGoAndCrash(ctx context.Context, t *testing.T, store testbed.Store) {
@@ -210,24 +214,24 @@ func comeGoAndCrash(ctx context.Context, t *testing.T, store testbed.Store) {
 	c.awaitSpread(ctx, startServer(ctx, t, store.Open(t)).address)
 }
 
-func TestBothSidesOutlastTheirSessions(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	cluster := coordtest.New(t)
-	callers, servers := cluster.Client(coord.WithSessionTTL(time.Second)), cluster.Client(coord.WithSessionTTL(time.Second))
-	c, first := dial(t, callers), startServer(ctx, t, servers)
+func outlastSessions(ctx context.Context, t *testing.T, store testbed.Store) {
+	callers, cutCallers, healCallers := store.OpenFlaky(t)
+	servers, cutServers, healServers := store.OpenFlaky(t)
+	c, bystander, first := dial(t, callers), dial(t, store.Open(t)), startServer(ctx, t, servers)
 	c.awaitSpread(ctx, first.address)
 
 	session, err := callers.Session(ctx)
 	must(t, err)
-	cluster.Cut(callers)
+	cutCallers()
+	cutServers()
 	<-session.Context().Done()
+	bystander.await(ctx, func() error { return bystander.fails(ctx, discovery.ErrNoInstances) })
 	_, err = c.call(ctx) // on the last list
 	must(t, err)
 
-	cluster.Expire(servers)
-	second := startServer(ctx, t, cluster.Client())
-	cluster.Heal(callers)
+	second := startServer(ctx, t, store.Open(t))
+	healServers()
+	healCallers()
 	c.awaitSpread(ctx, first.address, second.address)
 
 	must(t, callers.Close())
@@ -255,6 +259,18 @@ func TestOptionsWinOverTheDefaults(t *testing.T) {
 	if len(slices.Compact(answered)) != 1 {
 		t.Error("pick_first spread its calls")
 	}
+}
+
+func TestInstancesThatCannotBeDialledAreSkipped(t *testing.T) {
+	ctx, store := t.Context(), coordtest.New(t).Client()
+	local := startServer(ctx, t, coordtest.New(t).Client()) // of another registry
+	port := int(netip.MustParseAddrPort(local.address).Port())
+	for _, i := range []discovery.Instance[struct{}]{{Port: port}, {Address: "0.0.0.0", Port: port}, {Address: "127.0.0.1"}} {
+		i.Name = service
+		_, err := registryOn(store).Register(ctx, i)
+		must(t, err)
+	}
+	must(t, dial(t, store).fails(ctx, discovery.ErrNoInstances))
 }
 
 func TestBadInput(t *testing.T) {

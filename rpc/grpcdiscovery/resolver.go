@@ -63,12 +63,13 @@ func (b *resolvers[P]) follow(ctx context.Context, service string, conn resolver
 		if err != nil {
 			return err
 		}
-		if len(instances) == 0 {
+		state := stateOf(instances)
+		if len(state.Endpoints) == 0 {
 			reportEmpty(conn, service, discovery.ErrNoInstances)
 			continue
 		}
 		// An error only asks for another list, which comes when there is one.
-		_ = conn.UpdateState(stateOf(instances))
+		_ = conn.UpdateState(state)
 	}
 	return coord.ErrClosed
 }
@@ -76,6 +77,9 @@ func (b *resolvers[P]) follow(ctx context.Context, service string, conn resolver
 func stateOf[P any](instances []discovery.Instance[P]) (state resolver.State) {
 	for _, instance := range instances {
 		address := resolver.Address{Addr: instance.HostPort()}
+		if _, _, err := splitDialable(address.Addr); err != nil {
+			continue // a wildcard would send calls to whatever listens on this machine
+		}
 		state.Addresses = append(state.Addresses, address)
 		state.Endpoints = append(state.Endpoints, resolver.Endpoint{Addresses: []resolver.Address{address}})
 	}

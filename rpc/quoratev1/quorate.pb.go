@@ -1647,8 +1647,10 @@ func (x *WatchServiceRequest) GetService() string {
 }
 
 type WatchServiceResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Instances     []*Instance            `protobuf:"bytes,1,rep,name=instances,proto3" json:"instances,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Instances []*Instance            `protobuf:"bytes,1,rep,name=instances,proto3" json:"instances,omitempty"`
+	// The server is out of touch with the store, and this is its last list.
+	Stale         bool `protobuf:"varint,2,opt,name=stale,proto3" json:"stale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1688,6 +1690,13 @@ func (x *WatchServiceResponse) GetInstances() []*Instance {
 		return x.Instances
 	}
 	return nil
+}
+
+func (x *WatchServiceResponse) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
 }
 
 type GetCounterRequest struct {
@@ -2126,9 +2135,10 @@ const file_quorate_v1_quorate_proto_rawDesc = "" +
 	"\x05stale\x18\x03 \x01(\bR\x05stale\"C\n" +
 	"\x13WatchServiceRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
-	"\aservice\x18\x02 \x01(\tR\aservice\"J\n" +
+	"\aservice\x18\x02 \x01(\tR\aservice\"`\n" +
 	"\x14WatchServiceResponse\x122\n" +
-	"\tinstances\x18\x01 \x03(\v2\x14.quorate.v1.InstanceR\tinstances\"'\n" +
+	"\tinstances\x18\x01 \x03(\v2\x14.quorate.v1.InstanceR\tinstances\x12\x14\n" +
+	"\x05stale\x18\x02 \x01(\bR\x05stale\"'\n" +
 	"\x11GetCounterRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\"=\n" +
 	"\x11AddCounterRequest\x12\x12\n" +

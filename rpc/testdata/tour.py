@@ -84,10 +84,10 @@ def discovery():
     assert next(lists)["instances"] == []
     instance = {"address": "127.0.0.1", "port": 8080, "payload": '{"zone": "a"}'}
     with client.lease("Register", service="web", instance=instance):
-        [seen] = next(lists)["instances"]
+        [seen] = next(s for s in lists if s["instances"])["instances"]
         assert seen["id"] and (seen["address"], seen["port"]) == ("127.0.0.1", 8080)
         assert json.loads(seen["payload"]) == {"zone": "a"}
-    assert next(lists)["instances"] == []
+    next(s for s in lists if not s["instances"])
 
 
 for part in nodes, locks, election, counter, discovery:

@@ -4,12 +4,20 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"net"
+	"sync"
+	"time"
 
 	"connectrpc.com/connect"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/quorate-go/quorate/internal/ctxs"
 	"github.com/quorate-go/quorate/recipes/discovery"
 	pb "github.com/quorate-go/quorate/rpc/quoratev1"
 )
+
+// staleInterval paces the look at a provider's staleness, for which it has no event.
+const staleInterval = 250 * time.Millisecond
 
 type instance = discovery.Instance[json.RawMessage]
 
@@ -20,6 +28,9 @@ func (s *service) registry(path string) *discovery.Registry[json.RawMessage] {
 func (s *service) Register(ctx context.Context, r *pb.RegisterRequest, stream *connect.ServerStream[pb.Lease]) error {
 	if r.Instance == nil {
 		return invalid("instance is required")
+	}
+	if net.ParseIP(r.Instance.Address).IsUnspecified() {
+		return invalid("the address is a wildcard, which callers cannot dial")
 	}
 	i := instance{
 		Name: r.Service, ID: r.Instance.Id,
@@ -48,9 +59,28 @@ func (s *service) WatchService(ctx context.Context, r *pb.WatchServiceRequest, s
 		return err
 	}
 	defer provider.Close()
-	return forward(provider.Watch(ctx), func(instances []instance) error {
-		return stream.Send(&pb.WatchServiceResponse{Instances: each(instances, wireInstance)})
+
+	group, ctx := errgroup.WithContext(ctx)
+	var sending sync.Mutex
+	var sentStale bool
+	send := func(changed bool) error {
+		sending.Lock()
+		defer sending.Unlock()
+		stale := provider.Stale() // before the list, which is then at least as fresh
+		if !changed && stale == sentStale {
+			return nil
+		}
+		sentStale = stale
+		return stream.Send(&pb.WatchServiceResponse{Instances: each(provider.Instances(), wireInstance), Stale: stale})
+	}
+	group.Go(func() error { return forward(provider.Watch(ctx), func([]instance) error { return send(true) }) })
+	group.Go(func() (err error) {
+		for ctxs.Sleep(ctx, staleInterval); err == nil && ctx.Err() == nil; ctxs.Sleep(ctx, staleInterval) {
+			err = send(false)
+		}
+		return err
 	})
+	return group.Wait()
 }
 
 func wireInstance(i instance) *pb.Instance {

@@ -119,8 +119,11 @@ func (l *lease) promise() (*pb.Lease, error) {
 	valid := l.ttl
 	if l.hold != nil {
 		state.Token = l.hold.Token()
-		valid = min(valid, l.hold.Session().Deadline().Sub(l.heard))
-		l.promised = l.heard.Add(valid) // neither bound ever moves back
+		// The margin allows for a slow clock over one span of the session. A renewal
+		// since the stamp would make it longer than that.
+		session := l.hold.Session()
+		valid = min(valid, session.Deadline().Sub(l.heard), session.TTL()-session.Margin())
+		l.promised = l.heard.Add(valid) // no bound ever moves back
 	}
 	state.ValidUntilMs = l.stamp + valid.Milliseconds()
 	return state, nil
