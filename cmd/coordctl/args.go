@@ -74,14 +74,18 @@ func parsePath(typed string) (string, error) {
 
 var negativeNumber = regexp.MustCompile(`^-[0-9]`)
 
-// shieldNegativeNumber keeps the -1 of "counter add /stock -1" from being read as a flag.
-func shieldNegativeNumber(args []string) []string {
-	for i := 1; i < len(args) && args[i-1] != "--"; i++ {
-		if negativeNumber.MatchString(args[i]) && !strings.HasPrefix(args[i-1], "-") && !slices.Contains(args, "--") {
-			return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
-		}
+// shieldNegativeNumber keeps the -1 of "counter add /stock -1" from being read as
+// a flag. It moves only a number that follows a path, so no arguments change places.
+func shieldNegativeNumber(root *cobra.Command, args []string) []string {
+	i := slices.IndexFunc(args, negativeNumber.MatchString)
+	if i < 0 || slices.Contains(args, "--") {
+		return args
 	}
-	return args
+	cmd, before, err := root.Find(args[:i])
+	if err != nil || cmd.ParseFlags(before) != nil || cmd.Flags().NArg() != 1 {
+		return args
+	}
+	return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
 }
 
 // A duration is a flag that also takes plain seconds, as flock's -w does.
@@ -124,6 +128,10 @@ func (*condition) String() string { return "" }
 
 func (*condition) Type() string { return "version" }
 
+// plainName matches what means nothing to a shell. Bash inserts the start that
+// several offers share unquoted, and evaluates the line at the next Tab.
+var plainName = regexp.MustCompile(`^[\pL\pM\pN_.,:@%+=-]+$`)
+
 // completePath offers the server's nodes for a command's first argument.
 func (a *app) completePath(cmd *cobra.Command, args []string, typed string) (paths []string, _ cobra.ShellCompDirective) {
 	if len(args) > 0 {
@@ -142,7 +150,7 @@ func (a *app) completePath(cmd *cobra.Command, args []string, typed string) (pat
 	_ = a.once(cmd, func(ctx context.Context, c *coord.Client) error {
 		names, err := c.Children(ctx, "/"+strings.Trim(dir, "/"))
 		for _, name := range names {
-			if strings.HasPrefix(dir+name, typed) && escape(name) == name {
+			if strings.HasPrefix(dir+name, typed) && plainName.MatchString(name) {
 				paths = append(paths, dir+name)
 			}
 		}

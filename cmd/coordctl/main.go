@@ -14,9 +14,12 @@ import (
 )
 
 func main() {
-	job.Init()
+	err := job.Init()
 	root := new(app).rootCommand()
-	root.SetArgs(shieldNegativeNumber(os.Args[1:]))
+	if err != nil {
+		os.Exit(report(root, judge(err)))
+	}
+	root.SetArgs(shieldNegativeNumber(root, os.Args[1:]))
 	os.Exit(report(root.ExecuteC()))
 }
 

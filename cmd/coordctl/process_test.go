@@ -150,3 +150,22 @@ func TestGroupDiesWhileCoordctlIsFrozen(t *testing.T) {
 	h.signal(syscall.SIGCONT)
 	h.ends(exitLost)
 }
+
+func TestGroupIsGuardedFromItsFirstMoment(t *testing.T) {
+	t.Parallel()
+	hold(t, "10m", "sleep 100 & echo ready; kill -KILL $PPID; wait").ends(-1)
+}
+
+func TestCommandWaitsUntilItIsGuarded(t *testing.T) {
+	t.Parallel()
+	launcher := exec.CommandContext(t.Context(), "coordctl")
+	launcher.Args = []string{"quorate-launcher", "0", "/bin/sh", "sh", "-c", "echo ran"} // its gate is at its end already
+	if out, _ := launcher.CombinedOutput(); !strings.Contains(string(out), "its supervisor has gone") {
+		t.Errorf("got %q", out)
+	}
+}
+
+func TestDescriptorsAreInherited(t *testing.T) {
+	t.Parallel()
+	start(t, exec.CommandContext(t.Context(), "sh", "-c", "exec coordctl --url mem://test lock /l -- sh -c 'echo ready >&3' 3>&1")).ends(0)
+}

@@ -73,6 +73,10 @@ func TestServers(t *testing.T) {
 			t.Parallel()
 			server, other := running[i], running[(i+1)%len(running)]
 			t.Run("migration in Go", func(t *testing.T) { testMigration(t, server, other) })
+			t.Run("copy of a queue", func(t *testing.T) { testCopiedQueue(t, server, other) })
+			if kind == servers.ZooKeeper { // whose numbers must start again
+				t.Run("copy of a queue to its like", func(t *testing.T) { testCopiedQueue(t, server, server) })
+			}
 			testscript.Run(t, testscript.Params{
 				Dir: "testdata/server", Cmds: scriptCommands, RequireExplicitExec: true,
 				Setup: func(env *testscript.Env) error { return setUp(env, server.URL(), other.URL()) },

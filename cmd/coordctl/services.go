@@ -128,7 +128,7 @@ does not stop COMMAND, and the instance comes back afterwards.`,
 func parseInstance(name, address, id, payload string) (instance, error) {
 	host, portText, _ := net.SplitHostPort(address) // a failure leaves both empty
 	port, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil || port == 0 || host == "" {
+	if err != nil || port == 0 || host == "" || net.ParseIP(host).IsUnspecified() {
 		return instance{}, usagef("the address must be a host and a port that callers can reach, as in 10.0.0.7:8080, and not %q", address)
 	}
 	inst := instance{Name: name, ID: id, Address: host, Port: int(port)}

@@ -61,6 +61,9 @@ func (a *app) createCommand() *cobra.Command {
 				if !sequential {
 					return a.printWritten(c.Create(ctx, path, value))
 				}
+				if strings.HasSuffix(cmd.Flags().Arg(0), "/") { // a child, and not a sibling
+					path = coord.Join(path, "*-")
+				}
 				result, err := c.Create(ctx, path, value, coord.Sequential)
 				if err == nil && !a.json {
 					_, err = fmt.Println(escape(result.Path))

@@ -18,9 +18,10 @@ type group struct {
 	watchdog *watchdog
 	terminal terminal
 
-	id            int     // that of the command too; zero between runs
-	status        *Status // nil while the command runs
-	needsTerminal bool    // the group is stopped until it gets the terminal
+	id            int      // that of the command too; zero between runs
+	status        *Status  // nil while the command runs
+	needsTerminal bool     // the group is stopped until it gets the terminal
+	gate          *os.File // holds the command back until the first allow
 }
 
 func newGroup(note func(string, ...any)) (*group, error) {
@@ -52,14 +53,15 @@ func (g *group) start(cmd *exec.Cmd) error {
 	if g.terminal.unshared() {
 		cmd.SysProcAttr.Foreground, cmd.SysProcAttr.Ctty = true, g.terminal.fd
 	}
-	if err := cmd.Start(); err != nil {
+	gate, err := startLauncher(cmd)
+	if err != nil {
 		if cmd.SysProcAttr.Foreground {
 			signal.Ignore(syscall.SIGTTOU)
 			g.terminal.give(syscall.Getpgrp())
 		}
 		return err
 	}
-	g.id, g.status, g.needsTerminal = cmd.Process.Pid, nil, false
+	g.id, g.status, g.needsTerminal, g.gate = cmd.Process.Pid, nil, false, gate
 	_ = cmd.Process.Release() // poll reaps it
 	return nil
 }
@@ -68,6 +70,7 @@ func (g *group) start(cmd *exec.Cmd) error {
 func (g *group) finish() {
 	signal.Stop(g.events)
 	g.id = 0
+	g.closeGate()
 	_ = g.watchdog.guard(0, time.Time{}) // a dead one kills nobody
 }
 
@@ -78,7 +81,21 @@ func (g *group) allow(limit time.Time) error {
 		g.terminal.give(g.id)
 		g.signal(syscall.SIGCONT)
 	}
-	return g.watchdog.guard(g.id, limit)
+	if err := g.watchdog.guard(g.id, limit); err != nil {
+		return err
+	}
+	if g.gate != nil {
+		_, _ = g.gate.Write([]byte{1}) // poll tells of a launcher that has died
+		g.closeGate()
+	}
+	return nil
+}
+
+func (g *group) closeGate() {
+	if g.gate != nil {
+		g.gate.Close()
+		g.gate = nil
+	}
 }
 
 // poll returns the command's status once it has one, and whether anything is

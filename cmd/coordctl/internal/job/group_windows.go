@@ -13,7 +13,7 @@ import (
 )
 
 // Init does nothing on Windows, where a job object takes the watchdog's place.
-func Init() {}
+func Init() error { return nil }
 
 // Interrupt does nothing on Windows.
 func Interrupt() {}

@@ -16,5 +16,5 @@ func adoptOrphans() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// dieWithParent covers the moment before the watchdog has heard of the command.
+// dieWithParent ends at least the command if the watchdog is killed along with us.
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }

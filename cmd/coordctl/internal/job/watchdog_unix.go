@@ -80,14 +80,19 @@ func (w *watchdog) dismiss() {
 	w.orders.Close()
 }
 
-// Init does not return if this process was started as a watchdog.
-func Init() {
-	if os.Args[0] == watchdogName {
+// Init plays the part of a watchdog or launcher, if this process was started as
+// one. It then returns only with an error, which matches [ErrStart].
+func Init() error {
+	switch args := os.Args; {
+	case args[0] == launcherName && len(args) > 3:
+		return launch(args[1], args[2], args[3:])
+	case args[0] == watchdogName:
 		// A service manager sends these to every process of the service.
 		signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 		keepWatch(readOrders(os.Stdin))
 		os.Exit(0)
 	}
+	return nil
 }
 
 func readOrders(r io.Reader) <-chan order {
