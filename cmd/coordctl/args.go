@@ -129,7 +129,7 @@ func (*condition) String() string { return "" }
 func (*condition) Type() string { return "version" }
 
 // plainName matches what means nothing to a shell. Bash inserts the start that
-// several offers share unquoted, and evaluates the line at the next Tab.
+// several offers share without quoting it.
 var plainName = regexp.MustCompile(`^[\pL\pM\pN_.,:@%+=-]+$`)
 
 // completePath offers the server's nodes for a command's first argument.
