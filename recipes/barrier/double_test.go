@@ -37,3 +37,21 @@ func TestSizeMustBePositive(t *testing.T) {
 		t.Errorf("got %v, want ErrConfig", err)
 	}
 }
+
+func TestLeaveReportsALossThatTheMemberHadNotHeardOf(t *testing.T) {
+	for _, want := range []error{coord.ErrSessionLost, coord.ErrEvicted} {
+		synctest.Test(t, func(t *testing.T) {
+			cluster := coordtest.New(t)
+			c := cluster.Client()
+			m := must(barrier.NewDouble(c, "/b", 1).Enter(t.Context()))
+			if errors.Is(want, coord.ErrSessionLost) {
+				cluster.Expire(c)
+			} else if err := c.DeleteAll(t.Context(), "/b"); err != nil {
+				t.Fatal(err)
+			}
+			if err := m.Leave(t.Context()); !errors.Is(err, want) {
+				t.Errorf("got %v, want %v", err, want)
+			}
+		})
+	}
+}

@@ -24,16 +24,16 @@ func (m *Member) Context() context.Context { return m.claim.Context() }
 // Leave waits until every member of the round has called Leave or died. Even if
 // ctx ends first, the others no longer wait for this one. It may be called again.
 //
-// It fails with [coord.ErrSessionLost] if the others may have gone on before it was called.
+// If the others may have gone on before it was called, it fails with
+// [coord.ErrSessionLost], or with [coord.ErrEvicted] if someone deleted its node.
 func (m *Member) Leave(ctx context.Context) (err error) {
 	d := m.barrier
 	ctx, end := d.client.Observe(ctx, "barrier.leave", d.path)
-	lost := except(m.claim.Err(), coord.ErrReleased)
 	if err = m.claim.Release(ctx); err == nil {
 		err = d.finish(ctx, m.ready)
 	}
 	if err == nil {
-		err = lost
+		err = m.claim.Lost()
 	}
 	err = fault.Name("leave", d.path, err)
 	end(err)
