@@ -111,16 +111,20 @@ func (r *Runner) check(key string, due time.Time) (name string, err error) {
 }
 
 func (r *Runner) run(ctx context.Context, hold *lock.Hold, name string, due time.Time, job func(context.Context) error) (bool, error) {
+	defer hold.Session().Linger()()
 	record := coord.CreateOp(r.under(doneDir, name), encode(due))
 	if r.policy == AtMostOnce {
 		// The guard stops a replica that has been paused since before a pruning.
 		if _, err := r.client.Commit(ctx, hold.Guard(), record); err != nil {
 			return false, r.fail(err)
 		}
-	} else if err := hold.Err(); err != nil {
+		_ = hold.Release(ctx) // the record keeps the others out, so they need not wait for the job
+		return true, r.call(ctx, hold.Session().Context(), job)
+	}
+	if err := hold.Err(); err != nil {
 		return false, r.fail(err)
 	}
-	if err := r.call(ctx, hold, job); err != nil || r.policy == AtMostOnce {
+	if err := r.call(ctx, hold.Context(), job); err != nil {
 		return true, err
 	}
 	// The job is done, so it is worth recording even if ctx or the hold has ended.
@@ -132,8 +136,9 @@ func (r *Runner) run(ctx context.Context, hold *lock.Hold, name string, due time
 	return true, nil
 }
 
-func (r *Runner) call(ctx context.Context, hold *lock.Hold, job func(context.Context) error) error {
-	ctx, cancel := ctxs.Either(ctx, hold.Context())
+// call runs job until ctx or held ends.
+func (r *Runner) call(ctx, held context.Context, job func(context.Context) error) error {
+	ctx, cancel := ctxs.Either(ctx, held)
 	defer cancel()
 	ctx, end := r.client.Observe(ctx, "once.job", r.path)
 	err := job(ctx)
