@@ -59,7 +59,7 @@ func (c quorateClient) consume(ctx context.Context, path string, handle func(int
 		}
 		return consumer.Close()
 	})
-	if errors.Is(err, queue.ErrClosed) {
+	if errors.Is(err, coord.ErrClosed) {
 		return nil
 	}
 	return err

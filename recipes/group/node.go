@@ -11,7 +11,6 @@ import (
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
-	"github.com/quorate-go/quorate/recipes/internal/mirror"
 )
 
 // closeTimeout bounds how long Close waits for the server to confirm the delete.
@@ -148,7 +147,7 @@ func (n *Node) inTurn(ctx context.Context, write func() error) error {
 // that, it returns an error and the delete goes on in the background. It may be
 // called again.
 func (n *Node) Release(ctx context.Context) error {
-	n.stop(mirror.ErrClosed)
+	n.stop(fault.ErrClosed)
 	<-n.done
 	return n.latest().Release(ctx)
 }

@@ -9,14 +9,13 @@ import (
 	"github.com/quorate-go/quorate/recipes/codec"
 )
 
-// ErrClosed says that a [Consumer] has been closed.
-var ErrClosed = errors.New("consumer closed")
-
 // Why an attempt on an item gave nothing to deliver.
 var (
 	errBeaten   = errors.New("another consumer was first")
-	errSetAside = errors.New("the item cannot be decoded")
+	errSetAside = errors.New("the item cannot be delivered")
 )
+
+var errHasChildren = errors.New("it has children, which no item has")
 
 // A Consumer takes items from a queue. It is safe for concurrent use, and
 // goroutines that share one never compete for an item.
@@ -35,8 +34,9 @@ func (q *Queue[T]) Consume(ctx context.Context) (*Consumer[T], error) {
 	return &Consumer[T]{queue: q, feed: f}, nil
 }
 
-// Close stops the consumer. Items that it has taken stay claimed, and can still
-// be acknowledged. It may be called again.
+// Close stops the consumer, so that Take and Run fail with [coord.ErrClosed].
+// Items that it has taken stay claimed, and can still be acknowledged. It may be
+// called again.
 func (c *Consumer[T]) Close() error {
 	c.feed.close()
 	return nil
@@ -61,6 +61,9 @@ func (c *Consumer[T]) try(ctx context.Context, few int) (*Item[T], error) {
 	}
 	held, err := c.claim(ctx, e)
 	switch {
+	case errors.Is(err, errHasChildren):
+		c.feed.finish(e.name, func(*board, string) { c.feed.skip(e.name, err) })
+		return nil, errSetAside
 	case errors.Is(err, coord.ErrNotFound):
 		c.feed.finish(e.name, (*board).remove)
 		return nil, errBeaten
@@ -84,6 +87,9 @@ func (c *Consumer[T]) claim(ctx context.Context, e entry) (*holding, error) {
 	node, err := q.client.Relaxed().Get(ctx, q.layout.item(e.name)) // the claim checks that it is current
 	if err != nil {
 		return nil, err
+	}
+	if node.Dir {
+		return nil, errHasChildren
 	}
 	claim, _, err := q.client.ClaimIf(ctx, coord.CreateOp(q.layout.claim(e.name), nil), coord.CheckOp(node.Path, node.Version))
 	if err != nil {

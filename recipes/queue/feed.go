@@ -9,6 +9,7 @@ import (
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
 
 // Some servers send a whole listing for each change, so a consumer with a
@@ -71,7 +72,7 @@ func startFeed(ctx context.Context, c *coord.Client, l layout) (*feed, error) {
 }
 
 func (f *feed) close() {
-	f.stop(ErrClosed)
+	f.stop(fault.ErrClosed)
 	<-f.stopped
 }
 

@@ -74,13 +74,17 @@ func (h *holding) replace(ctx context.Context, ops ...coord.Op) error {
 	h.unhook()
 	remove := []coord.Op{h.claim.ReleaseOp(), coord.DeleteOp(h.feed.layout.item(h.name), h.version)}
 	_, err := h.feed.client.Commit(ctx, append(remove, ops...)...)
-	if err != nil {
-		h.claim.Drop()
-		h.end((*board).doubt)
-		return err
+	if err == nil {
+		h.end((*board).remove)
+		return nil
 	}
-	h.end((*board).remove)
-	return nil
+	h.claim.Drop()
+	if errors.Is(err, coord.ErrNotEmpty) { // it cannot be removed, and would go out for ever
+		h.end(func(*board, string) { h.feed.skip(h.name, errHasChildren) })
+	} else {
+		h.end((*board).doubt)
+	}
+	return err
 }
 
 // setAside moves an item that cannot be decoded out of the way, unchanged.

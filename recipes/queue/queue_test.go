@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"log/slog"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -139,4 +140,70 @@ func TestBadPutsAreRefused(t *testing.T) {
 	if err := queue.New[int](c, "q").Put(t.Context(), 1); !errors.Is(err, coord.ErrInvalidPath) {
 		t.Errorf("a relative path: got %v", err)
 	}
+}
+
+// deliveries runs a consumer of q for a while, and counts each value that it gets.
+func deliveries(t *testing.T, q *queue.Queue[int], d time.Duration, started func()) map[int]int {
+	ctx, cancel := context.WithTimeout(t.Context(), d)
+	defer cancel()
+	consumer, got := must(q.Consume(ctx)), map[int]int{}
+	defer consumer.Close()
+	started()
+	err := consumer.Run(ctx, func(_ context.Context, value int) error {
+		got[value]++
+		return nil
+	})
+	if ctx.Err() == nil {
+		t.Errorf("Run gave up: %v", err)
+	}
+	return got
+}
+
+func TestRunOutlastsTheRetryPolicy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := coordtest.New(t)
+		c := cluster.Client(coord.WithRetry(coord.RetryNTimes(1, time.Millisecond)))
+		must(c.Put(t.Context(), "/q/items/item_0_0_a", []byte("7")))
+		time.AfterFunc(time.Minute, func() { cluster.Heal(c) })
+		if got := deliveries(t, queue.New[int](c, "/q"), 2*time.Minute, func() { cluster.Cut(c) }); got[7] != 1 {
+			t.Errorf("delivered %v, want 7 once", got)
+		}
+	})
+}
+
+func TestANodeWithChildrenDoesNotGoOutForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		c := coordtest.New(t).Client(coord.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+		for _, name := range []string{"item_0_0_a", "item_0_0_a/stray", "item_0_0_directory/stray"} {
+			must(c.Put(t.Context(), "/q/items/"+name, []byte("7")))
+		}
+		got := deliveries(t, queue.New[int](c, "/q"), time.Minute, func() {})
+		c.Close()
+		if got[7] != 1 || strings.Count(log.String(), "it has children") != 2 {
+			t.Errorf("delivered %v, want 7 once and both nodes logged:\n%.1000s", got, &log)
+		}
+	})
+}
+
+func TestCloseLetsWorkStopBeforeItsItemGoesToAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster, ctx, start := coordtest.New(t), t.Context(), time.Now()
+		c := cluster.Client()
+		must(c.Put(ctx, "/q/items/item_0_0_a", []byte("7")))
+		go func() {
+			_ = must(queue.New[int](c, "/q").Consume(ctx)).Run(ctx, func(ctx context.Context, _ int) error {
+				go c.Close()
+				<-ctx.Done()
+				time.Sleep(time.Second)
+				return ctx.Err()
+			})
+		}()
+		synctest.Wait()
+		must(must(queue.New[int](cluster.Client(), "/q").Consume(ctx)).Take(ctx))
+		if took := time.Since(start); took < time.Second {
+			t.Errorf("the item went to another after %v, while its work was running", took)
+		}
+		time.Sleep(time.Second)
+	})
 }

@@ -6,16 +6,19 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
-// retryDelay keeps an item that always fails from holding up the rest.
+// retryDelay keeps an item that always fails from holding up the rest, and
+// a worker from hammering a server that is down.
 const retryDelay = time.Second
 
 // Run calls work for one item after another, until ctx ends or the consumer is
 // closed. The context of work also ends if the claim is lost. If work returns
 // nil the item is acknowledged. Otherwise the error is logged and the item
-// postponed for a second, or returned if ctx has ended.
+// postponed for a second, or returned if ctx has ended. Run outlasts any outage,
+// but fails if the server refuses it. It never returns nil.
 //
 // Unlike Take, Run does not insist on the first item while rivals are racing it
 // for that: it picks among the first 32 of the same priority.
@@ -31,6 +34,8 @@ func (c *Consumer[T]) Run(ctx context.Context, work func(ctx context.Context, va
 				// There is too little to share out, so leave it to the winners for a moment.
 				ctxs.Sleep(ctx, rand.N(time.Duration(rivals.spread())*time.Millisecond))
 			}
+		case errors.Is(err, coord.ErrUnavailable): // the retry policy bounds calls, and not a Run
+			ctxs.Sleep(ctx, retryDelay)
 		case !errors.Is(err, errSetAside):
 			return c.queue.fail("consume", err)
 		}
@@ -41,6 +46,7 @@ func (c *Consumer[T]) process(ctx context.Context, item *Item[T], work func(cont
 	// What work has done is recorded even if ctx has ended, while the claim lasts.
 	claimed, client := item.Context(), c.queue.client
 	defer item.Return(claimed) //nolint:errcheck // it goes on in the background
+	defer item.held.claim.Session().Linger()()
 	bounded, cancel := ctxs.Either(ctx, claimed)
 	defer cancel()
 	bounded, end := client.Observe(bounded, "queue.work", string(c.queue.layout))

@@ -72,7 +72,7 @@ func order(e *kit.Env) {
 	kit.Quiet(e, waiter.Done, "an empty queue gives nothing")
 	consumers[0].Close()
 	consumers[1].Close()
-	e.WantError(waiter.Err("closing ends a wait"), queue.ErrClosed, "a closed consumer says so")
+	e.WantError(waiter.Err("closing ends a wait"), coord.ErrClosed, "a closed consumer says so")
 	e.WantClean()
 }
 
@@ -186,7 +186,7 @@ func eachItemOnce(e *kit.Env) {
 					return errors.New("not yet")
 				}
 				return nil
-			}), queue.ErrClosed, "a worker runs until it is closed")
+			}), coord.ErrClosed, "a worker runs until it is closed")
 		}))
 	}
 	e.Parallel(workers, func(w int) {

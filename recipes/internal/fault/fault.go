@@ -14,3 +14,12 @@ func Name(op, path string, err error) error {
 	}
 	return &coord.Error{Op: op, Path: path, Err: err}
 }
+
+// ErrClosed matches [coord.ErrClosed], for something that was closed while its
+// client may well be open.
+var ErrClosed error = closedError{}
+
+type closedError struct{}
+
+func (closedError) Error() string { return "closed" }
+func (closedError) Unwrap() error { return coord.ErrClosed }

@@ -9,16 +9,8 @@ import (
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
-
-// ErrClosed matches [coord.ErrClosed], for something that was closed while its
-// client may well be open.
-var ErrClosed error = closedError{}
-
-type closedError struct{}
-
-func (closedError) Error() string { return "closed" }
-func (closedError) Unwrap() error { return coord.ErrClosed }
 
 // A Convert returns what a mirror is to hold at a path after a change, given
 // what it held before. Nil stands for nothing. It is called once for each change.
@@ -84,7 +76,7 @@ func (m *Mirror[V]) Err() error {
 
 // Close stops the mirror, which keeps its last snapshot.
 func (m *Mirror[V]) Close() {
-	m.stop(ErrClosed)
+	m.stop(fault.ErrClosed)
 	<-m.done
 }
 
