@@ -43,6 +43,9 @@ func (s *Set) run(ctx context.Context, shards []string, work Work) error {
 	if err := checkShards(shards); err != nil {
 		return err
 	}
+	if work == nil {
+		return fmt.Errorf("%w: the work is nil", coord.ErrConfig)
+	}
 	membership, err := s.join(ctx, offer{Shards: shards})
 	if err != nil {
 		return err

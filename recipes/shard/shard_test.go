@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/quorate-go/quorate/backends/memory"
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/coord/coordtest"
+	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/faults"
 	"github.com/quorate-go/quorate/recipes/lock"
 	"github.com/quorate-go/quorate/recipes/shard"
 )
@@ -160,4 +164,40 @@ func TestForeignNodesCostOnlyTheShardThatTheyBlock(t *testing.T) {
 		stranger.Close()
 		wantOwners("m", "m")
 	})
+}
+
+func TestAMemberThatIsDeniedItsLocksLeavesThemToTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := memory.NewCluster()
+		set := func(id string, d driver.Driver) *shard.Set {
+			c, err := coord.Open(t.Context(), "mem://shards", coord.WithDriver(d))
+			wantError(t, err, nil)
+			t.Cleanup(func() { c.Close() })
+			return shard.New(c, "/s", shard.WithID(id))
+		}
+		link := faults.New(store.Open)
+		link.Otherwise(func(call faults.Call) faults.Fault {
+			return func(ctx context.Context, _ *faults.Link, send faults.Send) error {
+				if slices.ContainsFunc(call.Ops, func(op driver.Op) bool { return strings.HasPrefix(op.Path, "/s/locks/") }) {
+					return driver.ErrDenied
+				}
+				return send(ctx)
+			}
+		})
+		allowed := set("allowed", store.Open)
+		go func() { _ = allowed.Run(t.Context(), numbered(4), idle) }()
+		synctest.Wait()
+
+		wantError(t, set("denied", link.Open).Run(within(t, time.Minute), numbered(4), idle), coord.ErrDenied)
+		time.Sleep(time.Second)
+		owners, err := allowed.Owners(t.Context())
+		wantError(t, err, nil)
+		if len(owners) != 4 || slices.ContainsFunc(owners, func(o shard.Ownership) bool { return o.Owner != "allowed" }) {
+			t.Errorf("the owners are %v, want the other member for all four", owners)
+		}
+	})
+}
+
+func TestNilWorkIsRefused(t *testing.T) {
+	wantError(t, shard.New(coordtest.New(t).Client(), "/s").Run(t.Context(), numbered(1), nil), coord.ErrConfig)
 }
