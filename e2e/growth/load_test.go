@@ -41,9 +41,9 @@ func (f *fixture) watchAll(c *coord.Client, n int, format string) []watch {
 	return watches
 }
 
-// sees writes the watch's node through c, and waits for the news.
+// sees creates the watch's node through c, and waits for the news.
 func (w watch) sees(ctx context.Context, c *coord.Client) error {
-	written, err := c.Put(ctx, w.path, []byte("news"))
+	written, err := c.Create(ctx, w.path, nil)
 	for err == nil {
 		var update coord.Update
 		update, err, _ = w.next()
