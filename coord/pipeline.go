@@ -48,7 +48,8 @@ type txn struct {
 
 	// Guarded by the pipeline's mutex.
 	sent, abandoned, finished bool
-	alone                     bool // it was in a batch that was refused
+	resent                    bool // it has been in a batch that failed
+	alone                     bool // it is to be in no other
 }
 
 // needsReceipt reports whether a lost reply would leave a doubt that matters.
@@ -191,7 +192,8 @@ func fail(batch []*txn, err error) (again []*txn) {
 		case culprit != nil && culprit.Index >= first && culprit.Index < first+len(t.ops):
 			t.finish(nil, &driver.OpError{Index: culprit.Index - first, Err: culprit.Err})
 		default:
-			t.sent, t.alone = false, culprit == nil
+			// Where one batch after another fails, batching only multiplies the work.
+			t.sent, t.alone, t.resent = false, culprit == nil || t.resent, true
 			again = append(again, t)
 		}
 		first += len(t.ops)

@@ -23,7 +23,8 @@ type Hold struct {
 
 // Context ends when the hold does. [context.Cause] then matches
 // [coord.ErrReleased], [coord.ErrSessionLost], [coord.ErrEvicted] or
-// [coord.ErrClosed]. It has the values of the context given to Acquire.
+// [coord.ErrClosed], or [coord.ErrDenied] if the entry may no longer be watched.
+// It has the values of the context given to Acquire.
 func (h *Hold) Context() context.Context { return h.life.Context() }
 
 // Err returns why the hold has ended, or nil. It looks at the clock, so it is
