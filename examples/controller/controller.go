@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/quorate-go/quorate/coord"
@@ -51,11 +50,17 @@ func control(ctx context.Context, url, name string) error {
 	defer c.Close()
 
 	// A standby follows the spec too, so that it has a good one when its turn comes.
-	spec, err := config.Open[Spec](ctx, c, specPath, config.WithValidator(Spec.check))
+	spec, err := config.Open(ctx, c, specPath, config.WithValidator(Spec.check))
 	if err != nil {
 		return err
 	}
 	defer spec.Close()
+
+	status, err := config.Open(ctx, c, statusPath, config.WithDefault(Status{}))
+	if err != nil {
+		return err
+	}
+	defer status.Close()
 
 	return election.New(c, leaderPath, election.WithID(name)).Run(ctx, func(ctx context.Context) error {
 		for state, err := range spec.Watch(ctx) { // until leadership is lost
@@ -63,21 +68,12 @@ func control(ctx context.Context, url, name string) error {
 				return err
 			}
 			// A real controller would scale something here.
-			status := Status{Leader: name, Replicas: state.Value.Replicas, Refused: state.Err != nil}
-			if err := publish(ctx, c, status); err != nil {
+			now := Status{Leader: name, Replicas: state.Value.Replicas, Refused: state.Err != nil}
+			// The guard keeps a deposed leader from undoing the next one's work.
+			if err := status.Set(ctx, now, election.TermOf(ctx).Guard()); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-// publish writes behind the term's guard, so a deposed leader cannot undo the next one's work.
-func publish(ctx context.Context, c *coord.Client, status Status) error {
-	data, err := json.Marshal(status)
-	if err != nil {
-		return err
-	}
-	_, err = c.Commit(ctx, election.TermOf(ctx).Guard(), coord.SetOp(statusPath, data, coord.AnyVersion))
-	return err
 }

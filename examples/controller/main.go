@@ -39,14 +39,14 @@ func run(ctx context.Context, url string, out io.Writer) error {
 		return err
 	}
 	defer c.Close()
-	if _, err := c.Put(ctx, statusPath, []byte("{}")); err != nil {
-		return err
-	}
-	status, err := config.Open[Status](ctx, c, statusPath)
+	status, err := config.Open(ctx, c, statusPath, config.WithDefault(Status{}))
 	if err != nil {
 		return err
 	}
 	defer status.Close()
+	if err := status.Set(ctx, Status{}); err != nil { // an earlier run may have left one
+		return err
+	}
 
 	processes, ctx := errgroup.WithContext(ctx)
 	start := func(name string) (stop func()) {

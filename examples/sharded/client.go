@@ -28,7 +28,7 @@ const patient = `{
 type books map[string]*grpc.ClientConn
 
 func dial(c *coord.Client) (books, error) {
-	b, registry := books{}, discovery.New[struct{}](c, servicesPath)
+	b, registry := books{}, discovery.NewPlain(c, servicesPath)
 	for _, region := range regions {
 		conn, err := grpcdiscovery.NewClient(registry, region,
 			grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDefaultServiceConfig(patient))

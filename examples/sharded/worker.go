@@ -49,7 +49,7 @@ func work(ctx context.Context, url, name string) error {
 func (w *worker) own(ctx context.Context, region string, h *lock.Hold) error {
 	w.holds.Store(region, h)
 	defer w.holds.Delete(region)
-	registration, err := grpcdiscovery.Register(ctx, discovery.New[struct{}](w.client, servicesPath), region, w.address)
+	registration, err := grpcdiscovery.Register(ctx, discovery.NewPlain(w.client, servicesPath), region, w.address)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,8 @@ var ErrMalformed = errors.New("malformed data")
 // A Codec has the shape of most encoding packages, so that one fits in a line:
 //
 //	codec.Codec{Marshal: yaml.Marshal, Unmarshal: yaml.Unmarshal}
+//
+// A recipe fails with coord.ErrConfig if either function is nil.
 type Codec struct {
 	Marshal   func(value any) ([]byte, error)
 	Unmarshal func(data []byte, target any) error
@@ -55,13 +57,4 @@ func unmarshalRaw(data []byte, target any) error {
 		return fmt.Errorf("the raw codec takes *[]byte or *string, not %T", target)
 	}
 	return nil
-}
-
-// Decode returns the value in data, or an error that wraps [ErrMalformed].
-func Decode[T any](c Codec, data []byte) (T, error) {
-	var value, zero T
-	if err := c.Unmarshal(data, &value); err != nil {
-		return zero, fmt.Errorf("%w: %w", ErrMalformed, err)
-	}
-	return value, nil
 }

@@ -46,7 +46,7 @@ type reading[T any] struct {
 // Open returns the value at path once it has read it. The context bounds that
 // alone. It fails if the node's data is bad, default or no default, and with
 // [coord.ErrNotFound] if the node is missing and there is no default.
-func Open[T any](ctx context.Context, c *coord.Client, path string, options ...Option) (*Value[T], error) {
+func Open[T any](ctx context.Context, c *coord.Client, path string, options ...Option[T]) (*Value[T], error) {
 	v := &Value[T]{client: c, path: path}
 	if err := v.open(ctx, options); err != nil {
 		return nil, fault.Name("open config", path, err)
@@ -54,8 +54,8 @@ func Open[T any](ctx context.Context, c *coord.Client, path string, options ...O
 	return v, nil
 }
 
-func (v *Value[T]) open(ctx context.Context, options []Option) (err error) {
-	if v.format, err = newFormat[T](options); err != nil {
+func (v *Value[T]) open(ctx context.Context, options []Option[T]) (err error) {
+	if v.format, err = newFormat(options); err != nil {
 		return err
 	}
 	if v.mirror, err = mirror.Open(ctx, v.client, v.path, coord.Self, v.reload); err != nil {

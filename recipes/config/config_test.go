@@ -12,6 +12,7 @@ import (
 	"github.com/quorate-go/quorate/coord/coordtest"
 	"github.com/quorate-go/quorate/recipes/codec"
 	"github.com/quorate-go/quorate/recipes/config"
+	"github.com/quorate-go/quorate/recipes/lock"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -19,7 +20,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const path = "/config"
 
 // opens returns the outcome of opening a node that holds data.
-func opens[T any](t *testing.T, data string, options ...config.Option) (value T, err error) {
+func opens[T any](t *testing.T, data string, options ...config.Option[T]) (value T, err error) {
 	c := coordtest.New(t).Client()
 	must(c.Put(t.Context(), path, []byte(data)))
 	v, err := config.Open[T](t.Context(), c, path, options...)
@@ -62,10 +63,8 @@ func TestSharedCount(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	for _, option := range []config.Option{config.WithDefault(5), config.WithValidator(func(int) error { return nil })} {
-		if _, err := opens[Limits](t, "{}", option); !errors.Is(err, coord.ErrConfig) {
-			t.Errorf("an option of another type: %v", err)
-		}
+	if _, err := opens(t, "{}", config.WithValidator[Limits](nil)); !errors.Is(err, coord.ErrConfig) {
+		t.Errorf("a nil validator: %v", err)
 	}
 	_, err := opens[Limits](t, `{"Rate":1}`, config.WithDefault(Limits{}), config.WithValidator(Limits.Check))
 	if !errors.Is(err, config.ErrInvalid) {
@@ -105,4 +104,36 @@ func TestUpdateWorksOnACopy(t *testing.T) {
 	if !errors.Is(err, abandon) || v.Load()["a"] != 1 {
 		t.Errorf("an abandoned update left %v, with error %v", v.Load(), err)
 	}
+}
+
+func TestGuardsFenceEveryWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, ctx := coordtest.New(t).Client(), t.Context()
+		v := must(config.Open(ctx, c, path, config.WithDefault(0)))
+		defer v.Close()
+		writes := func(want error, guard coord.Op) {
+			t.Helper()
+			_, updated := v.Update(ctx, func(n int) (int, error) { return n + 1, nil }, guard)
+			for i, err := range []error{
+				updated,
+				v.Set(ctx, v.Load()+1, guard),
+				v.CompareAndSet(ctx, v.State().Version, v.Load()+1, guard),
+				v.CompareAndSet(ctx, coord.AnyVersion, v.Load()+1, guard),
+			} {
+				if !errors.Is(err, want) {
+					t.Errorf("write %d: got %v, want %v", i, err, want)
+				}
+			}
+		}
+		h := must(lock.NewMutex(c, "/lock").Acquire(ctx))
+		writes(nil, h.Guard())
+		check(lock.Evict(ctx, c, "/lock", h.Token()))
+		writes(coord.ErrFenced, h.Guard())
+		// Nor does a condition that fails pass for a lost race, to be tried for ever.
+		writes(coord.ErrNotFound, coord.CheckOp("/missing", coord.AnyVersion))
+		writes(coord.ErrConflict, coord.CheckOp(path, 1))
+		if got := string(must(c.Get(ctx, path)).Data); got != "4" {
+			t.Errorf("the node holds %s, want the four writes made under the lock", got)
+		}
+	})
 }

@@ -8,6 +8,7 @@ import (
 	_ "github.com/quorate-go/quorate/backends/memory"
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/recipes/config"
+	"github.com/quorate-go/quorate/recipes/lock"
 )
 
 type Limits struct{ Rate int }
@@ -24,7 +25,7 @@ func Example() {
 	c := must(coord.Open(ctx, "mem://config"))
 	defer c.Close()
 
-	limits := must(config.Open[Limits](ctx, c, "/config/limits",
+	limits := must(config.Open(ctx, c, "/config/limits",
 		config.WithDefault(Limits{Rate: 100}), config.WithValidator(Limits.Check)))
 	defer limits.Close()
 	fmt.Println(limits.Load().Rate)
@@ -42,7 +43,7 @@ func ExampleValue_Watch() {
 	defer c.Close()
 	must(c.Put(ctx, "/limits", []byte(`{"Rate": 100}`)))
 
-	limits := must(config.Open[Limits](ctx, c, "/limits", config.WithValidator(Limits.Check)))
+	limits := must(config.Open(ctx, c, "/limits", config.WithValidator(Limits.Check)))
 	defer limits.Close()
 	for state, err := range limits.Watch(ctx) {
 		check(err)
@@ -57,12 +58,28 @@ func ExampleValue_Watch() {
 	// 100 reload config "/limits": invalid value: the rate must be positive
 }
 
+func ExampleValue_Set_guarded() {
+	ctx := context.Background()
+	c := must(coord.Open(ctx, "mem://config-guarded"))
+	defer c.Close()
+	limits := must(config.Open(ctx, c, "/limits", config.WithDefault(Limits{Rate: 100})))
+	defer limits.Close()
+
+	hold := must(lock.NewMutex(c, "/locks/tuner").Acquire(ctx))
+	check(limits.Set(ctx, Limits{Rate: 250}, hold.Guard()))
+	check(hold.Release(ctx))
+
+	err := limits.Set(ctx, Limits{Rate: 1}, hold.Guard())
+	fmt.Println(limits.Load().Rate, errors.Is(err, coord.ErrFenced))
+	// Output: 250 true
+}
+
 func ExampleSharedCount() {
 	ctx := context.Background()
 	c := must(coord.Open(ctx, "mem://config-count"))
 	defer c.Close()
 
-	count := must(config.Open[int32](ctx, c, "/replicas", config.WithCodec(config.SharedCount()), config.WithDefault[int32](3)))
+	count := must(config.Open(ctx, c, "/replicas", config.WithCodec(config.SharedCount()), config.WithDefault[int32](3)))
 	defer count.Close()
 
 	seen := count.State()

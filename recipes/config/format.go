@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/quorate-go/quorate/recipes/codec"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 )
 
 // ErrInvalid says that a value was refused by a validator, whose error it also wraps.
@@ -44,7 +45,7 @@ func (f format[T]) encode(value T) ([]byte, error) {
 // template leaves, and which many codecs would read as the zero value. Where
 // the codec itself writes a value that way, as Raw does, it is a value.
 func (f format[T]) decode(data []byte) (T, error) {
-	value, err := codec.Decode[T](f.codec, data)
+	value, err := coding.Decode[T](f.codec, data)
 	if text := bytes.Trim(data, " \t\r\n\ufeff"); len(text) > 0 && string(text) != "null" {
 		return value, err
 	}
@@ -71,7 +72,7 @@ func (f format[T]) clone(value T) (T, error) {
 	if err != nil {
 		return value, err
 	}
-	return codec.Decode[T](f.codec, data)
+	return coding.Decode[T](f.codec, data)
 }
 
 func nilPointer[T any](value T) bool {

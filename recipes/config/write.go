@@ -3,6 +3,7 @@ package config
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/quorate-go/quorate/coord"
@@ -13,22 +14,26 @@ import (
 // does if the node is created and deleted in quick succession.
 const echoTimeout = 5 * time.Second
 
+var errOutrun = fmt.Errorf("%w: someone else wrote first", coord.ErrConflict)
+
 // Set validates a value and writes it, creating the node if need be. It replaces
 // a value that is invalid, but fails with codec.ErrMalformed rather than
 // overwrite data that it cannot decode, which may be someone else's.
 //
 // Like the other writes, it returns once Load has the value or a later one,
-// unless the watch is stale or seconds behind.
-func (v *Value[T]) Set(ctx context.Context, value T) error {
-	_, err := v.update(ctx, func(*T) (T, error) { return value, nil })
+// unless the watch is stale or seconds behind. And like them it takes guards,
+// such as that of a lock's hold or a leader's term, and fails with
+// [coord.ErrFenced] if one has ended.
+func (v *Value[T]) Set(ctx context.Context, value T, guards ...coord.Op) error {
+	_, err := v.update(ctx, guards, func(*T) (T, error) { return value, nil })
 	return fault.Name("set config", v.path, err)
 }
 
 // Update writes what change makes of the value on the server, and returns it. If
 // someone else writes first, it calls change again. Change gets a copy of its
 // own: of what Load returns, if the node is missing or empty.
-func (v *Value[T]) Update(ctx context.Context, change func(T) (T, error)) (T, error) {
-	value, err := v.update(ctx, func(stored *T) (T, error) {
+func (v *Value[T]) Update(ctx context.Context, change func(T) (T, error), guards ...coord.Op) (T, error) {
+	value, err := v.update(ctx, guards, func(stored *T) (T, error) {
 		if stored != nil {
 			return change(*stored)
 		}
@@ -44,15 +49,15 @@ func (v *Value[T]) Update(ctx context.Context, change func(T) (T, error)) (T, er
 // CompareAndSet writes a value if the node has the version of a [State], where
 // zero means that it is missing. Otherwise it fails with [coord.ErrConflict],
 // as it will for as long as the node holds a bad update.
-func (v *Value[T]) CompareAndSet(ctx context.Context, version coord.Version, value T) error {
+func (v *Value[T]) CompareAndSet(ctx context.Context, version coord.Version, value T, guards ...coord.Op) error {
 	if version == coord.AnyVersion {
-		return v.Set(ctx, value)
+		return v.Set(ctx, value, guards...)
 	}
-	return fault.Name("set config", v.path, v.write(ctx, version, value))
+	return fault.Name("set config", v.path, v.write(ctx, version, value, guards))
 }
 
 // update gives change the stored value, or nil if there is none.
-func (v *Value[T]) update(ctx context.Context, change func(stored *T) (T, error)) (zero T, _ error) {
+func (v *Value[T]) update(ctx context.Context, guards []coord.Op, change func(stored *T) (T, error)) (zero T, _ error) {
 	for {
 		stored, version, err := v.fetch(ctx)
 		if err != nil {
@@ -62,10 +67,10 @@ func (v *Value[T]) update(ctx context.Context, change func(stored *T) (T, error)
 		if err != nil {
 			return zero, err
 		}
-		switch err := v.write(ctx, version, value); {
+		switch err := v.write(ctx, version, value, guards); {
 		case err == nil:
 			return value, nil
-		case errors.Is(err, ErrInvalid) || !errors.Is(err, coord.ErrConflict):
+		case !errors.Is(err, errOutrun):
 			return zero, err
 		}
 	}
@@ -86,7 +91,7 @@ func (v *Value[T]) fetch(ctx context.Context) (*T, coord.Version, error) {
 	return &value, node.Version, err
 }
 
-func (v *Value[T]) write(ctx context.Context, version coord.Version, value T) error {
+func (v *Value[T]) write(ctx context.Context, version coord.Version, value T, guards []coord.Op) error {
 	if err := v.mirror.Err(); err != nil {
 		return err
 	}
@@ -94,19 +99,26 @@ func (v *Value[T]) write(ctx context.Context, version coord.Version, value T) er
 	if err != nil {
 		return err
 	}
-	var result coord.Result
+	op := coord.SetOp(v.path, data, version)
 	if version == 0 {
-		result, err = v.client.Create(ctx, v.path, data)
-	} else {
-		result, err = v.client.Set(ctx, v.path, data, version)
+		op = coord.CreateOp(v.path, data)
 	}
+	results, err := v.client.Commit(ctx, append([]coord.Op{op}, guards...)...)
 	switch {
-	case errors.Is(err, coord.ErrExists) || errors.Is(err, coord.ErrNotFound):
-		return coord.ErrConflict
+	case v.outrun(err):
+		return errOutrun
 	case err == nil:
-		v.awaitEcho(ctx, result.Version)
+		v.awaitEcho(ctx, results[0].Version)
 	}
 	return err
+}
+
+// outrun tells someone else's write to the node from the failure of a caller's
+// own condition, which no second try would cure.
+func (v *Value[T]) outrun(err error) bool {
+	failed, ok := errors.AsType[*coord.Error](err)
+	return ok && failed.Path == v.path && failed.Op != "check" &&
+		(errors.Is(err, coord.ErrConflict) || errors.Is(err, coord.ErrExists) || errors.Is(err, coord.ErrNotFound))
 }
 
 func (v *Value[T]) awaitEcho(ctx context.Context, written coord.Version) {

@@ -18,26 +18,28 @@ var ErrRewound = errors.New("the counter has been set back")
 // Those of one generator rise, with gaps. It is safe for concurrent use.
 type IDs struct {
 	counter *Counter
-	block   int64
+	idSettings
 
 	mu          chan struct{} // a mutex that a context can give up on
 	last, limit int64         // the IDs after last, up to limit, are reserved
 }
 
 // An IDOption configures [IDs].
-type IDOption func(*IDs)
+type IDOption func(*idSettings)
+
+type idSettings struct{ block int64 }
 
 // WithBlockSize reserves n IDs with each write, instead of 1,000. Those that a
 // process has not used when it ends are never used.
 func WithBlockSize(n int64) IDOption {
-	return func(g *IDs) { g.block = n }
+	return func(s *idSettings) { s.block = n }
 }
 
 // NewIDs returns a generator that keeps the highest reserved ID in the counter at path.
 func NewIDs(c *coord.Client, path string, options ...IDOption) *IDs {
-	g := &IDs{counter: New(c, path), block: 1000, mu: make(chan struct{}, 1)}
+	g := &IDs{counter: New(c, path), idSettings: idSettings{block: 1000}, mu: make(chan struct{}, 1)}
 	for _, option := range options {
-		option(g)
+		option(&g.idSettings)
 	}
 	return g
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
 	"github.com/quorate-go/quorate/recipes/codec"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
 
@@ -90,7 +91,7 @@ func (v *Value[T]) next(current []byte, change func(T) (T, error)) (value T, dat
 	if value, err = change(value); err != nil {
 		return value, nil, err
 	}
-	data, err = v.codec.Marshal(value)
+	data, err = coding.Encode(v.codec, value)
 	return value, bytes.Clone(data), err // the cell keeps it
 }
 
@@ -98,7 +99,7 @@ func (v *Value[T]) decode(data []byte) (zero T, _ error) {
 	if len(data) == 0 {
 		return zero, nil
 	}
-	return codec.Decode[T](v.codec, bytes.Clone(data))
+	return coding.Decode[T](v.codec, bytes.Clone(data))
 }
 
 func swap(old, next []byte) edit {

@@ -14,8 +14,8 @@ func Example() {
 	c := must(coord.Open(ctx, "mem://discovery"))
 	defer c.Close()
 
-	services := discovery.New[struct{}](c, "/services")
-	reg := must(services.Register(ctx, discovery.Instance[struct{}]{Name: "billing", Address: "10.0.0.7", Port: 8080}))
+	services := discovery.NewPlain(c, "/services")
+	reg := must(services.Register(ctx, discovery.PlainInstance{Name: "billing", Address: "10.0.0.7", Port: 8080}))
 	defer reg.Close()
 
 	billing := must(services.Provider(ctx, "billing"))
@@ -53,8 +53,8 @@ func ExampleRegistry_Watch() {
 	c := must(coord.Open(ctx, "mem://discovery-watch"))
 	defer c.Close()
 
-	services := discovery.New[struct{}](c, "/services")
-	must(services.Register(ctx, discovery.Instance[struct{}]{Name: "db", ID: "primary", Kind: discovery.Static}))
+	services := discovery.NewPlain(c, "/services")
+	must(services.Register(ctx, discovery.PlainInstance{Name: "db", ID: "primary", Kind: discovery.Static}))
 
 	for instances, err := range services.Watch(ctx, "db") {
 		check(err)
@@ -70,7 +70,7 @@ func ExampleRegistry_Watch() {
 }
 
 func ExampleInstance_URI() {
-	instance := discovery.Instance[struct{}]{Address: "api.example", TLSPort: 8443, URISpec: "{scheme}://{address}:{ssl-port}/v1"}
+	instance := discovery.PlainInstance{Address: "api.example", TLSPort: 8443, URISpec: "{scheme}://{address}:{ssl-port}/v1"}
 	fmt.Println(instance.URI())
 	// Output: https://api.example:8443/v1
 }

@@ -61,6 +61,9 @@ type Instance[P any] struct {
 	Registered time.Time
 }
 
+// A PlainInstance has no payload; see [NewPlain].
+type PlainInstance = Instance[struct{}]
+
 // HostPort returns the address and the port, or else the TLS port, for dialling.
 func (i Instance[P]) HostPort() string {
 	port := i.Port

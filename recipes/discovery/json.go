@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quorate-go/quorate/recipes/codec"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 )
 
 // A document is an instance as Curator stores it.
@@ -54,7 +55,7 @@ func (i Instance[P]) encode(payloads codec.Codec) ([]byte, error) {
 }
 
 func decode[P any](data []byte, payloads codec.Codec) (Instance[P], error) {
-	doc, err := codec.Decode[document](codec.JSON(), data)
+	doc, err := coding.Decode[document](codec.JSON(), data)
 	if err != nil {
 		return Instance[P]{}, err
 	}

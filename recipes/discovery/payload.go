@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/quorate-go/quorate/recipes/codec"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 )
 
 // Java names the class of an object in this field, and that of a list or a long
@@ -25,7 +26,7 @@ func encodePayload[P any](payload P, class string, payloads codec.Codec) (json.R
 	if ignored[P]() {
 		return nil, nil
 	}
-	data, err := payloads.Marshal(payload)
+	data, err := coding.Encode(payloads, payload)
 	switch data = bytes.TrimSpace(data); {
 	case err != nil:
 		return nil, err
@@ -53,7 +54,7 @@ func decodePayload[P any](data json.RawMessage, payloads codec.Codec) (payload P
 		return payload, "", nil
 	}
 	data, class = splitClass(data)
-	payload, err = codec.Decode[P](payloads, data)
+	payload, err = coding.Decode[P](payloads, data)
 	return payload, class, err
 }
 

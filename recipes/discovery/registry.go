@@ -14,9 +14,9 @@ import (
 	"github.com/quorate-go/quorate/recipes/internal/mirror"
 )
 
-// A Registry holds instances with payloads of type P. With struct{} it writes no
-// payload and ignores those that it reads, and with [encoding/json.RawMessage]
-// it takes any. It is safe for concurrent use.
+// A Registry holds instances with payloads of type P. With
+// [encoding/json.RawMessage] it takes any; for none, see [NewPlain]. It is
+// safe for concurrent use.
 type Registry[P any] struct {
 	client *coord.Client
 	path   string
@@ -26,6 +26,11 @@ type Registry[P any] struct {
 // New returns the registry at path, which should hold nothing else.
 func New[P any](c *coord.Client, path string, options ...Option) *Registry[P] {
 	return &Registry[P]{client: c, path: path, settings: newSettings(options)}
+}
+
+// NewPlain is [New] for instances with no payload. It ignores those of others.
+func NewPlain(c *coord.Client, path string, options ...Option) *Registry[struct{}] {
+	return New[struct{}](c, path, options...)
 }
 
 // Services returns the sorted names of the services. One whose last instance has
@@ -68,7 +73,7 @@ func (r *Registry[P]) Watch(ctx context.Context, name string) iter.Seq2[[]Instan
 }
 
 func (r *Registry[P]) records(name string) (mirror.Records[Instance[P]], error) {
-	return mirror.Records[Instance[P]]{Client: r.client, Path: coord.Join(r.path, name), Decode: r.decode}, checkName(name)
+	return mirror.Records[Instance[P]]{Client: r.client, Path: coord.Join(r.path, name), Codec: r.codec, Decode: r.decode}, checkName(name)
 }
 
 func (r *Registry[P]) decode(node *coord.Node) (Instance[P], error) {

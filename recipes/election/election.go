@@ -21,36 +21,40 @@ import (
 type Election struct {
 	client *coord.Client
 	path   string
+	settings
+}
+
+// An Option configures an [Election].
+type Option func(*settings)
+
+type settings struct {
 	id     string
 	marker line.Marker // set only if the path is shared with Curator
 }
 
-// An Option configures an [Election].
-type Option func(*Election)
-
 // WithID sets the name under which others see this process's candidates. It
 // need not be unique, and can be an address. The default is "host:pid".
 func WithID(id string) Option {
-	return func(e *Election) { e.id = id }
+	return func(s *settings) { s.id = id }
 }
 
 // WithCuratorLatch shares the path with Curator's LeaderLatch. Entries are named
 // as it expects and hold only the ID, so they show no host, PID or age.
 func WithCuratorLatch() Option {
-	return func(e *Election) { e.marker = line.Latch }
+	return func(s *settings) { s.marker = line.Latch }
 }
 
 // WithCuratorSelector is like [WithCuratorLatch], for Curator's LeaderSelector.
 func WithCuratorSelector() Option {
-	return func(e *Election) { e.marker = line.Lock }
+	return func(s *settings) { s.marker = line.Lock }
 }
 
 // New returns the election at path, which should hold nothing else.
 func New(c *coord.Client, path string, options ...Option) *Election {
 	self := line.Self("")
-	e := &Election{client: c, path: path, id: fmt.Sprintf("%s:%d", self.Host, self.PID)}
+	e := &Election{client: c, path: path, settings: settings{id: fmt.Sprintf("%s:%d", self.Host, self.PID)}}
 	for _, option := range options {
-		option(e)
+		option(&e.settings)
 	}
 	return e
 }

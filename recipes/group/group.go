@@ -15,6 +15,7 @@ import (
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/recipes/codec"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
 	"github.com/quorate-go/quorate/recipes/internal/mirror"
 )
@@ -48,7 +49,7 @@ func (g *Group[P]) Join(ctx context.Context, id string, payload P) (*Membership[
 	if err := coord.CheckName(id); err != nil {
 		return nil, fault.Name("join", path, err)
 	}
-	data, err := g.codec.Marshal(payload)
+	data, err := coding.Encode(g.codec, payload)
 	if err != nil {
 		return nil, fault.Name("join", path, err)
 	}
@@ -83,13 +84,13 @@ func (g *Group[P]) View(ctx context.Context) (*View[P], error) {
 }
 
 func (g *Group[P]) records() mirror.Records[Member[P]] {
-	return mirror.Records[Member[P]]{Client: g.client, Path: g.path, Decode: g.decode}
+	return mirror.Records[Member[P]]{Client: g.client, Path: g.path, Codec: g.codec, Decode: g.decode}
 }
 
 func (g *Group[P]) decode(node *coord.Node) (Member[P], error) {
 	if !node.Ephemeral {
 		return Member[P]{}, fmt.Errorf("%w: a persistent node is no member", codec.ErrMalformed)
 	}
-	payload, err := codec.Decode[P](g.codec, node.Data)
+	payload, err := coding.Decode[P](g.codec, node.Data)
 	return Member[P]{ID: node.Name(), Payload: payload, Joined: node.Created}, err
 }

@@ -35,25 +35,27 @@ const (
 
 // A Runner runs the keys of one job. It is safe for concurrent use.
 type Runner struct {
-	client  *coord.Client
-	path    string
-	policy  Policy
-	horizon time.Duration
+	client *coord.Client
+	path   string
+	policy Policy
+	settings
 }
 
 // An Option configures a [Runner].
-type Option func(*Runner)
+type Option func(*settings)
+
+type settings struct{ horizon time.Duration }
 
 // WithHorizon remembers and accepts a key for d after it was due, instead of 24 hours.
 func WithHorizon(d time.Duration) Option {
-	return func(r *Runner) { r.horizon = d }
+	return func(s *settings) { s.horizon = d }
 }
 
 // New returns the runner at path, which should hold nothing else.
 func New(c *coord.Client, path string, policy Policy, options ...Option) *Runner {
-	r := &Runner{client: c, path: path, policy: policy, horizon: 24 * time.Hour}
+	r := &Runner{client: c, path: path, policy: policy, settings: settings{horizon: 24 * time.Hour}}
 	for _, option := range options {
-		option(r)
+		option(&r.settings)
 	}
 	return r
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/quorate-go/quorate/coord"
-	"github.com/quorate-go/quorate/recipes/codec"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 )
 
 // Why an attempt on an item gave nothing to deliver.
@@ -27,6 +27,9 @@ type Consumer[T any] struct {
 // Consume starts a consumer, which watches the queue until it is closed. The
 // context bounds the start alone.
 func (q *Queue[T]) Consume(ctx context.Context) (*Consumer[T], error) {
+	if err := coding.Check(q.codec); err != nil {
+		return nil, q.fail("consume", err)
+	}
 	f, err := startFeed(ctx, q.client, q.layout)
 	if err != nil {
 		return nil, q.fail("consume", err)
@@ -74,7 +77,7 @@ func (c *Consumer[T]) try(ctx context.Context, few int) (*Item[T], error) {
 		c.feed.finish(e.name, (*board).restore)
 		return nil, err
 	}
-	value, err := codec.Decode[T](c.queue.codec, bytes.Clone(held.data))
+	value, err := coding.Decode[T](c.queue.codec, bytes.Clone(held.data))
 	if err != nil {
 		held.setAside(ctx, err)
 		return nil, errSetAside

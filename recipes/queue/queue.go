@@ -11,6 +11,7 @@ import (
 	"fmt"
 
 	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
 
@@ -43,7 +44,7 @@ func (q *Queue[T]) put(ctx context.Context, value T, options []PutOption) error 
 	if q.maxLength < 1 {
 		return fmt.Errorf("%w: the maximum length is %d, and must be at least 1", coord.ErrConfig, q.maxLength)
 	}
-	data, err := q.codec.Marshal(value)
+	data, err := coding.Encode(q.codec, value)
 	if err != nil {
 		return err
 	}

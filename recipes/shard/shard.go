@@ -32,8 +32,8 @@ type Work func(ctx context.Context, shard string, h *lock.Hold) error
 type Set struct {
 	client  *coord.Client
 	path    string
-	id      string
 	members *group.Group[offer]
+	settings
 }
 
 // An offer is what a member tells the others.
@@ -42,20 +42,22 @@ type offer struct {
 }
 
 // An Option configures a [Set].
-type Option func(*Set)
+type Option func(*settings)
+
+type settings struct{ id string }
 
 // WithID names this process's member. The name must be unique in the set and
 // pass [coord.CheckName], and can be an address. A process that restarts under
 // its old name gets its old shards back. The default is "host:pid:random".
 func WithID(id string) Option {
-	return func(s *Set) { s.id = id }
+	return func(s *settings) { s.id = id }
 }
 
 // New returns the set at path, which should hold nothing else.
 func New(c *coord.Client, path string, options ...Option) *Set {
 	s := &Set{client: c, path: path, members: group.New[offer](c, coord.Join(path, "members"))}
 	for _, option := range options {
-		option(s)
+		option(&s.settings)
 	}
 	return s
 }

@@ -5,6 +5,8 @@ import (
 	"iter"
 
 	"github.com/quorate-go/quorate/coord"
+	"github.com/quorate-go/quorate/recipes/codec"
+	"github.com/quorate-go/quorate/recipes/internal/coding"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
 
@@ -13,6 +15,7 @@ import (
 type Records[V any] struct {
 	Client *coord.Client
 	Path   string
+	Codec  codec.Codec // the user's, which Decode relies on
 	Decode func(*coord.Node) (V, error)
 	// Keep, if set, says which values to include.
 	Keep func(V) bool
@@ -20,6 +23,9 @@ type Records[V any] struct {
 
 // Read returns the values that are on the server now, in the order of their names.
 func (r Records[V]) Read(ctx context.Context) ([]V, error) {
+	if err := coding.Check(r.Codec); err != nil {
+		return nil, err
+	}
 	nodes, err := r.Client.List(ctx, r.Path, coord.Children)
 	if err != nil {
 		return nil, err
@@ -35,6 +41,9 @@ func (r Records[V]) Read(ctx context.Context) ([]V, error) {
 
 // Open returns a mirror of the values, which decodes each write once.
 func (r Records[V]) Open(ctx context.Context) (*Mirror[V], error) {
+	if err := coding.Check(r.Codec); err != nil {
+		return nil, err
+	}
 	return Open(ctx, r.Client, r.Path, coord.Children, func(change coord.Change, _ *V) *V { return r.decode(change.New) })
 }
 
