@@ -269,12 +269,11 @@ func (cl *Claim) remove() {
 			cl.removed.Store(true)
 			return nil
 		}
-		if ctx.Err() != nil {
-			return nil
-		}
-		if refused(err) {
+		switch _, again := cl.client.conn.retry(failures + 1); {
+		case ctx.Err() != nil: // the node goes with the session
+		case refused(err):
 			report(err)
-		} else if _, again := cl.client.conn.retry(failures + 1); !again {
+		case !again:
 			report(unavailable(err))
 		}
 		return retryable{err}

@@ -188,3 +188,27 @@ func TestZeroVersionMatchesNothing(t *testing.T) {
 		t.Errorf("got %v, want ErrConflict", err)
 	}
 }
+
+func TestCommitsThatCannotBeSettledHoldUpNoRelease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := openHooked(t, hooks{commit: func(ctx context.Context, next driver.Session, ops []driver.Op) ([]driver.Result, error) {
+			if strings.HasPrefix(ops[0].Path, "/app/stuck") || strings.HasPrefix(string(ops[0].Data), "fence") {
+				return nil, errors.New("no reply")
+			}
+			return next.Commit(ctx, ops)
+		}})
+		claim, _, err := c.Claim(t.Context(), "/held", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := range 4 {
+			go func() { _, _ = c.Create(t.Context(), fmt.Sprint("/stuck", i), nil) }()
+			synctest.Wait()
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if err := claim.Release(ctx); err != nil {
+			t.Error(err)
+		}
+	})
+}

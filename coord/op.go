@@ -19,7 +19,7 @@ const (
 	// name that is never used again. Sixteen random capitals and digits replace the
 	// last "*" in the name, or else are appended, and the server may append digits.
 	Sequential
-	// Listed, with Sequential, also fills in [Result.Siblings].
+	// Listed makes a Sequential create also fill in [Result.Siblings].
 	Listed
 )
 

@@ -119,9 +119,9 @@ func (c *conn) update(change func(*status)) {
 	if before.state == Connected {
 		before.unlink()
 	}
-	switch {
-	case after.state == before.state:
-	case after.state == Suspended || after.state == Lost:
+	switch after.state {
+	case before.state:
+	case Suspended, Lost:
 		c.Logger.Warn("session "+after.state.String(), "server", c.Address(), "cause", after.err)
 	default:
 		c.Logger.Info("client "+after.state.String(), "server", c.Address())
