@@ -57,6 +57,7 @@ type holding interface {
 // A room knows who is inside one lock, and has a number that only guards protect.
 type room struct {
 	tally
+	line     string // the parent of its entries
 	capacity int
 
 	mu        sync.Mutex
@@ -67,17 +68,18 @@ type room struct {
 type occupant struct {
 	holding
 	*process
+	room   *room
 	weight int
 }
 
-func newRoom(path string, capacity int) *room {
-	return &room{tally: tally{name: path + "-sum"}, capacity: capacity}
+func newRoom(line string, capacity int) *room {
+	return &room{tally: tally{name: "/sums" + line}, line: line, capacity: capacity}
 }
 
 // ousted says that the entry was ended behind its holder's back. Such a holder
 // learns too late, and only its guard stops it.
 func (o occupant) ousted() bool {
-	_, evicted := o.evicted.Load(o.Token())
+	_, evicted := o.evicted.Load(entry{o.room.line, o.Token()})
 	return evicted || o.Token() < o.expiredAt.Load()
 }
 
@@ -87,7 +89,7 @@ func (r *room) enter(a *actor, h holding, weight int) {
 	a.notef("%s holds %d of %s with token %d", a.name, weight, r.name, h.Token())
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.inside = slices.DeleteFunc(append(r.inside, occupant{h, a.process, weight}), func(o occupant) bool {
+	r.inside = slices.DeleteFunc(append(r.inside, occupant{h, a.process, r, weight}), func(o occupant) bool {
 		return o.Context().Err() != nil || o.ousted()
 	})
 	var tokens []int64
@@ -111,7 +113,7 @@ func (r *room) holds(token int64) bool {
 // occupy enters, works and stays for a while. It may write though it has been told to stop.
 func (r *room) occupy(ctx context.Context, a *actor, h holding, weight int) {
 	r.enter(a, h, weight)
-	most, me := r.stored(a), occupant{h, a.process, weight}
+	most, me := r.stored(a), occupant{h, a.process, r, weight}
 	if weight == r.capacity && a.oneIn(2) {
 		r.raise(ctx, a, h)
 		most++

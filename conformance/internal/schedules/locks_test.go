@@ -96,7 +96,7 @@ func rwMutex(*world) workload {
 
 func semaphore(w *world) workload {
 	limit := 2 + w.dice.below(2)
-	r := newRoom("/semaphore", limit)
+	r := newRoom("/semaphore/leases", limit)
 	return workload{audit: r.audit, act: func(ctx context.Context, a *actor) {
 		n := pick(a.dice, 1, 1, 2, limit)
 		withLock(ctx, a, lock.NewSemaphore(a.client, "/semaphore", limit).Permits(n), func(h *lock.Hold) { r.occupy(ctx, a, h, n) })

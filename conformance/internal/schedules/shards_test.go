@@ -14,7 +14,7 @@ func shards(*world) workload {
 	names := []string{"a", "b", "c"}
 	rooms := map[string]*room{}
 	for _, name := range names {
-		rooms[name] = newRoom("/shard-"+name, 1)
+		rooms[name] = newRoom("/shards/locks/"+name, 1)
 	}
 	var members atomic.Int64
 	run := func(ctx context.Context, a *actor) {

@@ -65,6 +65,12 @@ func (w *world) revision() int64 {
 	return must(w.operator.Commit(context.Background(), tick))[0].Revision
 }
 
+// An entry is named by its line too, as entries that share a commit share a token.
+type entry struct {
+	line  string
+	token int64
+}
+
 // evict deletes anybody's entry, as an operator might.
 func (w *world) evict(*process) {
 	entries := w.entries("/")
@@ -74,7 +80,7 @@ func (w *world) evict(*process) {
 	n := pick(w.dice, entries...)
 	w.notef("%s is evicted", n.Path)
 	w.forced.Store(true)
-	w.evicted.Store(n.Created, true)
+	w.evicted.Store(entry{driver.Parent(n.Path), n.Created}, true)
 	_, _ = w.operator.Commit(context.Background(), []driver.Op{{Kind: driver.Delete, Path: n.Path, Version: n.Version}}) // it may have gone
 }
 

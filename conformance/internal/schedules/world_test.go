@@ -58,7 +58,7 @@ type world struct {
 	pending sync.WaitGroup // late requests, and the end of each process
 	// forced is set once an entry or a session has been ended behind its owner's back.
 	forced  atomic.Bool
-	evicted sync.Map // of tokens
+	evicted sync.Map // of entries
 
 	processes []*process // changed only by the goroutine of run
 }
