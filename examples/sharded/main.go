@@ -106,7 +106,7 @@ func perform(ctx context.Context, url string, out io.Writer, start func(name str
 
 // awaitSettled only makes the output tidy: an order placed during a move waits for the new owner.
 func awaitSettled(ctx context.Context, set *shard.Set, workers int) error {
-	for owners, err := range set.Follow(ctx) {
+	for owners, err := range set.Watch(ctx) {
 		if err != nil {
 			return err
 		}

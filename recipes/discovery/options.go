@@ -35,8 +35,11 @@ func newSettings(options []Option) settings {
 	return s
 }
 
-// A ProviderOption configures a [Provider].
-type ProviderOption func(*providerSettings)
+// A ProviderOption configures a [Provider] of P. One for another type does not compile.
+type ProviderOption[P any] func(*providerSettings)
+
+// An AnyProviderOption serves as a [ProviderOption] for every type.
+type AnyProviderOption = func(*providerSettings)
 
 type providerSettings struct {
 	strategy Strategy
@@ -46,20 +49,20 @@ type providerSettings struct {
 }
 
 // WithStrategy sets how a provider picks. The default is [RoundRobin].
-func WithStrategy(strategy Strategy) ProviderOption {
+func WithStrategy(strategy Strategy) AnyProviderOption {
 	return func(s *providerSettings) { s.strategy = strategy }
 }
 
 // WithFilter leaves out the instances for which keep is false. It is called once
 // for each write of an instance, and not for each pick, so it should look at
 // nothing else. With several filters, an instance must pass them all.
-func WithFilter[P any](keep func(Instance[P]) bool) ProviderOption {
+func WithFilter[P any](keep func(Instance[P]) bool) ProviderOption[P] {
 	return func(s *providerSettings) { s.filters = append(s.filters, keep) }
 }
 
 // WithSetAside sets an instance aside for the given period once that many
 // failures have been reported within one such period. The default is two
 // failures and 30 seconds.
-func WithSetAside(failures int, period time.Duration) ProviderOption {
+func WithSetAside(failures int, period time.Duration) AnyProviderOption {
 	return func(s *providerSettings) { s.failures, s.period = failures, period }
 }

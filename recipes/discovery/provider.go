@@ -33,12 +33,12 @@ type Provider[P any] struct {
 
 // Provider returns a provider for the named service once it has the list, which
 // may be empty. The context bounds that wait alone.
-func (r *Registry[P]) Provider(ctx context.Context, name string, options ...ProviderOption) (*Provider[P], error) {
+func (r *Registry[P]) Provider(ctx context.Context, name string, options ...ProviderOption[P]) (*Provider[P], error) {
 	p, err := r.provider(ctx, name, options)
 	return p, fault.Name("open provider", coord.Join(r.path, name), err)
 }
 
-func (r *Registry[P]) provider(ctx context.Context, name string, options []ProviderOption) (*Provider[P], error) {
+func (r *Registry[P]) provider(ctx context.Context, name string, options []ProviderOption[P]) (*Provider[P], error) {
 	s := providerSettings{failures: 2, period: 30 * time.Second}
 	for _, option := range options {
 		option(&s)
@@ -71,9 +71,9 @@ func (r *Registry[P]) provider(ctx context.Context, name string, options []Provi
 func eligibility[P any](filters []any) (func(Instance[P]) bool, error) {
 	tests := []func(Instance[P]) bool{func(i Instance[P]) bool { return !i.Disabled }}
 	for _, filter := range filters {
-		test, ok := filter.(func(Instance[P]) bool)
-		if !ok || test == nil {
-			return nil, fmt.Errorf("%w: WithFilter needs a %T, and was given %T", coord.ErrConfig, test, filter)
+		test, _ := filter.(func(Instance[P]) bool)
+		if test == nil {
+			return nil, fmt.Errorf("%w: a filter is nil", coord.ErrConfig)
 		}
 		tests = append(tests, test)
 	}

@@ -31,7 +31,7 @@ func populate(t *testing.T, n int, options ...discovery.Option) *discovery.Regis
 	return services
 }
 
-func open(t *testing.T, services *discovery.Registry[int], options ...discovery.ProviderOption) *discovery.Provider[int] {
+func open(t *testing.T, services *discovery.Registry[int], options ...discovery.ProviderOption[int]) *discovery.Provider[int] {
 	p := must(services.Provider(t.Context(), "s", options...))
 	t.Cleanup(func() { p.Close() })
 	return p
@@ -144,10 +144,10 @@ func TestOneChangeIsDecodedAlone(t *testing.T) {
 
 func TestProviderRefusesBadOptions(t *testing.T) {
 	services := populate(t, 0)
-	for _, option := range []discovery.ProviderOption{
+	for _, option := range []discovery.ProviderOption[int]{
 		discovery.WithStrategy(9),
 		discovery.WithSetAside(0, time.Second),
-		discovery.WithFilter(func(discovery.Instance[string]) bool { return true }),
+		discovery.WithFilter[int](nil),
 	} {
 		if _, err := services.Provider(t.Context(), "s", option); !errors.Is(err, coord.ErrConfig) {
 			t.Errorf("got error %v", err)

@@ -49,13 +49,13 @@ func ExampleElection_Join() {
 	// higher token: true
 }
 
-func ExampleElection_Follow() {
+func ExampleElection_Watch() {
 	ctx := context.Background()
 	c := must(coord.Open(ctx, "mem://follow"))
 	defer c.Close()
 	latch := must(election.New(c, "/leaders/api", election.WithID("api-1:8080")).Join(ctx))
 
-	for now, err := range election.New(c, "/leaders/api").Follow(ctx) {
+	for now, err := range election.New(c, "/leaders/api").Watch(ctx) {
 		if err != nil || now.Leader.Token == 0 {
 			break
 		}

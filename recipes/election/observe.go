@@ -57,10 +57,10 @@ func (e *Election) Leader(ctx context.Context) (Candidate, error) {
 	return candidates[0], nil
 }
 
-// Follow yields who leads, and then each change. A slow reader may miss a brief
+// Watch yields who leads, and then each change. A slow reader may miss a brief
 // term. It outlasts disconnections and sessions, and ends with an error when ctx
 // ends or the client is closed.
-func (e *Election) Follow(ctx context.Context) iter.Seq2[Standing, error] {
+func (e *Election) Watch(ctx context.Context) iter.Seq2[Standing, error] {
 	return func(yield func(Standing, error) bool) {
 		entries := map[string]coord.Node{}
 		var last *Standing

@@ -1,6 +1,7 @@
 package once_test
 
 import (
+	"errors"
 	"context"
 	"fmt"
 	"time"
@@ -33,5 +34,22 @@ func ExampleRunner() {
 	// Output:
 	// reporting
 	// true <nil>
+	// false <nil>
+}
+
+func ExampleRunner_atMostOnce() {
+	ctx := context.Background()
+	c := must(coord.Open(ctx, "mem://at-most-once"))
+	defer c.Close()
+
+	charge := once.New(c, "/jobs/charge", once.AtMostOnce, once.WithHorizon(7*24*time.Hour))
+	placed := time.Now()
+	for range 2 {
+		fmt.Println(charge.Do(ctx, "order 42", placed, func(context.Context) error {
+			return errors.New("no word from the bank")
+		}))
+	}
+	// Output:
+	// true no word from the bank
 	// false <nil>
 }

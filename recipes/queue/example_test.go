@@ -1,6 +1,7 @@
 package queue_test
 
 import (
+	"time"
 	"context"
 	"fmt"
 
@@ -56,4 +57,25 @@ func ExampleConsumer_Run() {
 	// Output:
 	// sending welcome
 	// consume "/queues/mail": context canceled
+}
+
+func ExampleItem_Postpone() {
+	ctx := context.Background()
+	c := must(coord.Open(ctx, "mem://postpone"))
+	defer c.Close()
+
+	mail := queue.New[string](c, "/queues/mail")
+	fmt.Println(mail.Put(ctx, "reminder", queue.WithDelay(time.Hour)), mail.Put(ctx, "receipt"))
+
+	consumer := must(mail.Consume(ctx))
+	defer consumer.Close()
+	item := must(consumer.Take(ctx))
+	fmt.Println(item.Value, item.Postpone(ctx, 10*time.Millisecond))
+
+	item = must(consumer.Take(ctx)) // the reminder is not yet due
+	fmt.Println(item.Value, item.Ack(ctx), must(mail.Len(ctx)))
+	// Output:
+	// <nil> <nil>
+	// receipt <nil>
+	// receipt <nil> 1
 }

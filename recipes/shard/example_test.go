@@ -65,7 +65,7 @@ func Example() {
 	// europe b
 }
 
-func ExampleSet_Follow() {
+func ExampleSet_Watch() {
 	c := connect("mem://shard-follow-example")
 	defer c.Close()
 	ctx, stop := context.WithCancel(context.Background())
@@ -81,7 +81,7 @@ func ExampleSet_Follow() {
 		})
 	})
 
-	for owners, err := range mail.Follow(ctx) {
+	for owners, err := range mail.Watch(ctx) {
 		if err != nil {
 			fmt.Println(err)
 		} else if len(owners) > 0 && owners[0].Owner != "" {

@@ -23,7 +23,7 @@ func Example() {
 		panic(err)
 	}
 	defer c.Close()
-	registry := discovery.New[struct{}](c, "/services")
+	registry := discovery.NewPlain(c, "/services")
 
 	// In each server:
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -19,13 +19,13 @@ var backoff = coord.ExponentialBackoff(100*time.Millisecond, 10*time.Second)
 // NewResolver returns the resolver for [Scheme], for [grpc.WithResolvers].
 // [NewClient] has one already; give it another to choose among the instances
 // with [discovery.WithFilter].
-func NewResolver[P any](registry *discovery.Registry[P], options ...discovery.ProviderOption) resolver.Builder {
+func NewResolver[P any](registry *discovery.Registry[P], options ...discovery.ProviderOption[P]) resolver.Builder {
 	return &resolvers[P]{registry, options}
 }
 
 type resolvers[P any] struct {
 	registry *discovery.Registry[P]
-	options  []discovery.ProviderOption
+	options  []discovery.ProviderOption[P]
 }
 
 func (*resolvers[P]) Scheme() string { return Scheme }

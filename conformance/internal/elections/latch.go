@@ -53,19 +53,19 @@ func onlookersSeeTheLeader(e *kit.Env) {
 	kit.Must(e.Client().Create(ctx, path+"/0", []byte("stray")))
 	seen := make(chan election.Candidate, 8)
 	e.Go(func() {
-		for now, err := range onlooker.Follow(ctx) {
+		for now, err := range onlooker.Watch(ctx) {
 			if err == nil && !now.Stale {
 				seen <- now.Leader
 			}
 		}
 	})
-	kit.Equal(e, kit.Await(e, seen, "Follow starts with the present"), election.Candidate{}, "a stray child does not lead")
+	kit.Equal(e, kit.Await(e, seen, "Watch starts with the present"), election.Candidate{}, "a stray child does not lead")
 	_, err := onlooker.Leader(ctx)
 	e.WantError(err, election.ErrNoLeader, "there is no leader without candidates")
 
 	latch := join(e, e.Client(), "go")
 	ours := election.Candidate{ID: "go", Token: await(e, latch, "a lone candidate leads").Token()}
-	kit.Equal(e, kit.Await(e, seen, "Follow reports a new leader"), ours, "Follow reports the leader's ID and token")
+	kit.Equal(e, kit.Await(e, seen, "Watch reports a new leader"), ours, "Watch reports the leader's ID and token")
 	entry, _, err := e.Client().Claim(ctx, path+"/*-latch-", []byte("java"), coord.Sequential)
 	e.NoError(err, "an entry can be made with a bare ID, as Curator stores it")
 	theirs := election.Candidate{ID: "java", Token: entry.Token()}
@@ -74,7 +74,7 @@ func onlookersSeeTheLeader(e *kit.Env) {
 	kit.Equal(e, kit.Must(onlooker.Leader(ctx)), ours, "the first candidate is the leader")
 
 	latch.Close()
-	kit.Equal(e, kit.Await(e, seen, "Follow reports a new leader"), theirs, "Follow reports only changes of leader")
+	kit.Equal(e, kit.Await(e, seen, "Watch reports a new leader"), theirs, "Watch reports only changes of leader")
 	kit.Equal(e, c.Link.Calls(faults.Commit), 0, "an onlooker writes nothing")
 }
 

@@ -102,7 +102,7 @@ func followerSeesEachOwner(e *kit.Env) {
 	defer stop()
 	onlooker, seen := e.Client(), make(chan []shard.Ownership, 64)
 	following := kit.Start(e, func() (struct{}, error) {
-		for owners, err := range shard.New(onlooker.Client, path).Follow(ctx) {
+		for owners, err := range shard.New(onlooker.Client, path).Watch(ctx) {
 			if err != nil {
 				return struct{}{}, err
 			}
@@ -124,7 +124,7 @@ func followerSeesEachOwner(e *kit.Env) {
 		m.leave()
 	}
 	stop()
-	e.WantError(following.Err("Follow ends with its context"), context.Canceled, "Follow ends with its context")
+	e.WantError(following.Err("Watch ends with its context"), context.Canceled, "Watch ends with its context")
 	e.WantClean()
 }
 

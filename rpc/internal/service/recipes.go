@@ -71,7 +71,7 @@ func (s *service) Campaign(ctx context.Context, r *pb.CampaignRequest, stream *c
 }
 
 func (s *service) WatchLeader(ctx context.Context, r *pb.WatchLeaderRequest, stream *connect.ServerStream[pb.WatchLeaderResponse]) error {
-	return forward(election.New(s.client, r.Path).Follow(ctx), func(now election.Standing) error {
+	return forward(election.New(s.client, r.Path).Watch(ctx), func(now election.Standing) error {
 		return stream.Send(&pb.WatchLeaderResponse{Id: text(now.Leader.ID), Token: now.Leader.Token, Stale: now.Stale})
 	})
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
 
-// Follow yields what [Set.Owners] returns, and again whenever that changes. A
+// Watch yields what [Set.Owners] returns, and again whenever that changes. A
 // slow reader skips ahead. It outlasts outages, and ends with an error when ctx
 // ends or the client is closed.
-func (s *Set) Follow(ctx context.Context) iter.Seq2[[]Ownership, error] {
+func (s *Set) Watch(ctx context.Context) iter.Seq2[[]Ownership, error] {
 	return func(yield func([]Ownership, error) bool) {
 		watching, stop := context.WithCancel(ctx)
 		relays := relays{unwanted: make(chan struct{}), failures: make(chan error, 2)}
