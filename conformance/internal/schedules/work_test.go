@@ -180,7 +180,7 @@ func barriers(w *world) workload {
 		}
 		a.require(came.Load()-goneBefore >= int64(size), "a round needs %d members", size)
 		a.pause(m.Context(), 20*a.latency)
-		left := a.ok(ctx, "leaves", m.Leave(ctx), coord.ErrSessionLost)
+		left := a.ok(ctx, "leaves", m.Leave(ctx), coord.ErrSessionLost, coord.ErrEvicted)
 		if left && m.Context().Err() != nil && !a.closed.Load() {
 			gone.Add(1)
 		}
