@@ -59,6 +59,17 @@ func TestMemory(t *testing.T) {
 	}
 }
 
+func TestMoreThan65535Children(t *testing.T) {
+	const nodes = 1<<16 + 1
+	c := coordtest.New(t).Client()
+	fill(t, c, nodes, 0)
+	children := must(cache.Open(t.Context(), c, "/t", coord.Children))
+	defer children.Close()
+	if children.Len() != nodes {
+		t.Errorf("the first load has %d of %d children", children.Len(), nodes)
+	}
+}
+
 func TestChangeCostsLittleInALargeCache(t *testing.T) {
 	cost := func(nodes int) (allocated uint64) {
 		synctest.Test(t, func(t *testing.T) {

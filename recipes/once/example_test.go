@@ -1,8 +1,8 @@
 package once_test
 
 import (
-	"errors"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 

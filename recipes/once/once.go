@@ -120,7 +120,8 @@ func (r *Runner) run(ctx context.Context, hold *lock.Hold, name string, due time
 		if _, err := r.client.Commit(ctx, hold.Guard(), record); err != nil {
 			return false, r.fail(err)
 		}
-		_ = hold.Release(ctx) // the record keeps the others out, so they need not wait for the job
+		// The record keeps the others out, so they need not wait for the job, nor it for the release.
+		r.client.Go(func(open context.Context) { _ = hold.Release(open) })
 		return true, r.call(ctx, hold.Session().Context(), job)
 	}
 	if err := hold.Err(); err != nil {

@@ -1,9 +1,9 @@
 package queue_test
 
 import (
-	"time"
 	"context"
 	"fmt"
+	"time"
 
 	_ "github.com/quorate-go/quorate/backends/memory"
 	"github.com/quorate-go/quorate/coord"
