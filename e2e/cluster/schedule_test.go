@@ -26,14 +26,13 @@ func randomFaults(t *testing.T, c *cluster) {
 	}
 	total := figures{}
 	for n := uint64(0); total.sum("member ")+total.sum("client ") < faults && !t.Failed(); n++ {
-		before := len(total)
 		t.Run(fmt.Sprint("round", n), func(t *testing.T) {
 			r := &round{t: t, cluster: c, number: n, space: c.newSpace(), history: newHistory(t)}
 			r.play(workers)
 			total.count(r.history)
 		})
-		if before == 0 && len(total) == 0 {
-			return // -run leaves the rounds out
+		if total["rounds"] != int(n)+1 {
+			break // the round was cut short, or left out by -run
 		}
 	}
 	t.Logf("%d member faults and %d client faults\n%v", total.sum("member "), total.sum("client "), total)

@@ -95,15 +95,14 @@ func pausedHolder(t *testing.T, c *cluster) {
 	for name, want := range map[string]error{"guarded": nil, "unguarded": errLostUpdate} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if err := overtake(t, c, want != nil); !errors.Is(err, want) {
-				t.Errorf("the check of the set gave %v, want %v", err, want)
-			}
+			eventually(t, func() error { return overtake(t, c, want) })
 		})
 	}
 }
 
-func overtake(t *testing.T, c *cluster, unguarded bool) error {
-	s, h := c.newSpace(), newHistory(t)
+// overtake returns an error if the attempt shows nothing, as a busy machine can cost the holder its new session too.
+func overtake(t *testing.T, c *cluster, want error) error {
+	s, h, unguarded := c.newSpace(), newHistory(t), want != nil
 	client := s.open(t, defaultTTL, c.hosts(0)...)
 	put(t, client, sets[0], "")
 	start := func(name string, ttl time.Duration) *process {
@@ -129,8 +128,14 @@ func overtake(t *testing.T, c *cluster, unguarded bool) error {
 		t.Fatalf("the rival's write: %+v", r)
 	}
 	holder.resume()
-	if r := write(holder); !unguarded && r.Outcome != fenced {
+	switch r := write(holder); {
+	case unguarded && r.Outcome == unknown:
+		return errors.New(r.Error)
+	case !unguarded && r.Outcome != fenced:
 		t.Errorf("the late write was not fenced: %+v", r)
 	}
-	return checkSet(t, client, h, sets[0])
+	if err := checkSet(t, client, h, sets[0]); !errors.Is(err, want) {
+		t.Errorf("the check of the set gave %v, want %v", err, want)
+	}
+	return nil
 }
