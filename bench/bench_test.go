@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/quorate-go/quorate/internal/curator"
 )
 
 // broken is a client whose every recipe is wrong. Each call takes a moment, so
@@ -37,11 +39,11 @@ func (broken) producer(string) func(context.Context, int) error {
 	return func(context.Context, int) error { return nil }
 }
 
-func (broken) consume(_ context.Context, _ string, handle func(int) bool) error {
+func (broken) consume(ctx context.Context, _ string, handle func(int) bool) error {
 	for handle(0) {
 		time.Sleep(time.Millisecond)
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (broken) load(context.Context, string) (int, func() error, error) {
@@ -87,6 +89,19 @@ func TestEveryFeatureRuns(t *testing.T) {
 		if !strings.Contains(out.String(), "| "+f.name+" |") {
 			t.Errorf("no row for %s in\n%s", f.name, &out)
 		}
+	}
+}
+
+func TestJavaWorkloadsCompile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs Java")
+	}
+	jvm, err := curator.Start(t.Context(), "Workloads", javaSource)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := jvm.Close(); err != nil {
+		t.Error(err)
 	}
 }
 
