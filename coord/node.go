@@ -6,9 +6,9 @@ import (
 	"github.com/quorate-go/quorate/coord/driver"
 )
 
-// A Version identifies one write of a node, for compare-and-set. A node that is
-// deleted and created again does not match its old versions, and no node
-// matches the zero Version.
+// A Version identifies one write of a node, for compare-and-set. A later write
+// has a higher one, though not the next. A node that is deleted and created
+// again does not match its old versions, and no node matches the zero Version.
 type Version int64
 
 // AnyVersion matches every node that exists.
