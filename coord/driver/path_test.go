@@ -20,7 +20,7 @@ func TestCheckPath(t *testing.T) {
 	for p, cause := range map[string]string{
 		"": "start with a slash", "a": "start with a slash", "/a/": "end with a slash", "/a//b": "empty",
 		"/a/..": "reserved", "/./a": "reserved", "/.quorate": "reserved", "/a/~quorate": "reserved",
-		"/a ": "space", "/a\n": `'\n'`, "/\u0085": `\u0085`, "/😀": `\U0001f600`, "/\ue000": `\ue000`, "/\xff": "UTF-8",
+		"/a /b": "space", "/a\n": `'\n'`, "/\u0085": `\u0085`, "/😀": `\U0001f600`, "/\ue000": `\ue000`, "/\xff": "UTF-8",
 		strings.Repeat("/a", driver.MaxPathDepth+1): "levels", "/" + strings.Repeat("a", driver.MaxPathBytes): "bytes",
 	} {
 		if err := driver.CheckPath(p); !errors.Is(err, driver.ErrInvalidPath) || !strings.Contains(err.Error(), cause) {
