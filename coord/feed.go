@@ -140,16 +140,23 @@ func (f *feed) begin() {
 func (f *feed) publish(u driver.Update, restart context.CancelFunc) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	wasEmpty := len(f.view.stored) == 0
 	changes := f.view.apply(u)
 	news := len(changes) > 0 || f.stale
 	f.stale, f.restart = false, restart
-	everything := sync.OnceValue(f.view.all)
+	var everything []Change
+	if wasEmpty {
+		everything = changes
+	}
 	for b, stage := range f.inboxes {
 		switch {
 		case stage == joined:
 			restart()
 		case stage == loading:
-			b.post(everything(), false)
+			if everything == nil {
+				everything = f.view.all()
+			}
+			b.post(everything, false)
 			f.inboxes[b] = served
 		case news:
 			b.post(changes, false)

@@ -70,8 +70,10 @@ func (q query) above(path string) iter.Seq[string] {
 }
 
 // at returns what is shown at path, or nil.
-func (v *view) at(path string) *Node {
-	n := v.stored[path]
+func (v *view) at(path string) *Node { return v.showing(path, v.stored[path]) }
+
+// showing returns what is shown at path if n is stored there.
+func (v *view) showing(path string, n *Node) *Node {
 	if n == nil && v.beneath[path] > 0 {
 		dir := v.present(driver.Node{Path: path, Dir: true})
 		n = &dir
@@ -82,67 +84,40 @@ func (v *view) at(path string) *Node {
 	return n
 }
 
-// all returns the changes that lead from nothing to the view.
+// all returns the changes that lead from nothing to the view, sorted by path.
 func (v *view) all() []Change {
 	changes := make([]Change, 0, len(v.stored))
-	add := func(path string) {
-		if n := v.at(path); n != nil {
-			changes = append(changes, Change{New: n})
-		}
-	}
 	for path := range v.stored {
-		add(path)
+		changes = note(changes, nil, v.at(path))
 	}
 	for path := range v.beneath {
 		if _, stored := v.stored[path]; !stored {
-			add(path)
+			changes = note(changes, nil, v.at(path))
 		}
 	}
+	slices.SortFunc(changes, byPath)
 	return changes
 }
 
-// apply takes in an update and returns what it changed.
+// apply takes in an update and returns what it changed, sorted by path.
 func (v *view) apply(u driver.Update) []Change {
-	before := map[string]*Node{}
+	gone := v.gone(u)
+	if len(v.stored) == 0 && u.Snapshot {
+		v.stored = make(map[string]*Node, len(u.Nodes))
+	}
+	steps := make([]Change, 0, len(u.Nodes)+len(gone))
 	for _, n := range u.Nodes {
-		v.put(n, before)
+		steps = v.put(steps, n)
 	}
-	for _, path := range v.gone(u) {
-		if _, stored := v.stored[path]; stored {
-			v.remember(path, before)
-			v.count(path, -1, before)
-			delete(v.stored, path)
-		}
+	for _, path := range gone {
+		steps = v.remove(steps, path)
 	}
-	changes := make([]Change, 0, len(before))
-	for path, old := range before {
-		if now := v.at(path); !sameNode(old, now) {
-			changes = append(changes, Change{Old: old, New: now})
-		}
-	}
-	return changes
+	return net(steps)
 }
 
-func (v *view) put(n driver.Node, before map[string]*Node) {
-	old, stored := v.stored[n.Path]
-	var shown *Node
-	if old != nil || !stored && v.shows(n.Path) {
-		node := v.present(n)
-		if sameNode(old, &node) {
-			return
-		}
-		shown = new(node)
-		v.remember(n.Path, before)
-	}
-	if !stored {
-		v.count(n.Path, +1, before)
-	}
-	v.stored[n.Path] = shown
-}
-
-// gone lists what an update deletes, once its nodes have been put.
+// gone lists what an update deletes.
 func (v *view) gone(u driver.Update) (paths []string) {
-	if !u.Snapshot {
+	if !u.Snapshot || len(v.stored) == 0 {
 		return u.Deleted
 	}
 	present := make(map[string]bool, len(u.Nodes))
@@ -157,21 +132,70 @@ func (v *view) gone(u driver.Update) (paths []string) {
 	return paths
 }
 
+// put stores a node. Like remove and count, it appends what that changes to steps.
+func (v *view) put(steps []Change, n driver.Node) []Change {
+	old, stored := v.stored[n.Path]
+	if !stored {
+		steps = v.count(steps, n.Path, +1)
+	}
+	if old == nil && (stored || !v.shows(n.Path)) {
+		v.stored[n.Path] = nil
+		return steps
+	}
+	node := v.present(n)
+	if sameNode(old, &node) {
+		return steps
+	}
+	shown := new(node)
+	v.stored[n.Path] = shown
+	return note(steps, v.showing(n.Path, old), v.showing(n.Path, shown))
+}
+
+func (v *view) remove(steps []Change, path string) []Change {
+	old, stored := v.stored[path]
+	if !stored {
+		return steps
+	}
+	delete(v.stored, path)
+	return v.count(note(steps, v.showing(path, old), v.showing(path, nil)), path, -1)
+}
+
 // count tells the ancestors of path that a node has come or gone.
-func (v *view) count(path string, delta int, before map[string]*Node) {
+func (v *view) count(steps []Change, path string, delta int) []Change {
 	for dir := range v.above(path) {
-		v.remember(dir, before)
+		before := v.at(dir)
 		if v.beneath[dir] += delta; v.beneath[dir] == 0 {
 			delete(v.beneath, dir)
 		}
+		steps = note(steps, before, v.at(dir))
 	}
+	return steps
 }
 
-func (v *view) remember(path string, before map[string]*Node) {
-	if _, known := before[path]; !known {
-		before[path] = v.at(path)
+func note(changes []Change, before, after *Node) []Change {
+	if sameNode(before, after) {
+		return changes
 	}
+	return append(changes, Change{Old: before, New: after})
 }
+
+// net sorts steps by path, and makes one change or none of those to each.
+func net(steps []Change) []Change {
+	if !slices.IsSortedFunc(steps, byPath) { // most servers list in order
+		slices.SortStableFunc(steps, byPath)
+	}
+	changes := steps[:0]
+	for i := 0; i < len(steps); i++ {
+		first := steps[i]
+		for i+1 < len(steps) && steps[i+1].Path() == first.Path() {
+			i++
+		}
+		changes = note(changes, first.Old, steps[i].New)
+	}
+	return changes
+}
+
+func byPath(a, b Change) int { return strings.Compare(a.Path(), b.Path()) }
 
 func sameNode(a, b *Node) bool {
 	if a == nil || b == nil {

@@ -55,6 +55,9 @@ func TestViewFollowsTheStore(t *testing.T) {
 
 func applyChanges(t *testing.T, nodes map[string]Node, changes []Change) {
 	t.Helper()
+	if !slices.IsSortedFunc(changes, byPath) {
+		t.Fatalf("the changes are out of order: %v", changes)
+	}
 	for _, c := range changes {
 		if had, ok := nodes[c.Path()]; ok != (c.Old != nil) || ok && !sameNode(&had, c.Old) {
 			t.Fatalf("a change to %s is from %v, but the reader had %v", c.Path(), c.Old, had)

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/quorate-go/quorate/internal/ctxs"
@@ -83,33 +82,44 @@ type inbox struct {
 	ready chan struct{}
 
 	mu      sync.Mutex
-	pending map[string]Change
+	pending []Change          // sorted, and shared with other inboxes
+	merged  map[string]Change // takes over from pending when the reader falls behind
 	stale   bool
 	err     error
 
 	started, wasStale bool // as last taken
 }
 
-// post merges changes into those that are pending.
+// post adds changes, which are sorted by path, to those that are pending.
 func (b *inbox) post(changes []Change, stale bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.pending == nil {
-		b.pending = make(map[string]Change, len(changes))
-	}
-	for _, change := range changes {
-		path := change.Path()
-		if earlier, ok := b.pending[path]; ok {
-			change.Old = earlier.Old
-		}
-		if sameNode(change.Old, change.New) {
-			delete(b.pending, path)
-		} else {
-			b.pending[path] = change
-		}
+	if len(b.pending)+len(b.merged) == 0 {
+		b.pending = changes
+	} else {
+		b.merge(b.pending)
+		b.merge(changes)
+		b.pending = nil
 	}
 	b.stale = stale
 	nudge(b.ready)
+}
+
+func (b *inbox) merge(changes []Change) {
+	if b.merged == nil {
+		b.merged = make(map[string]Change, len(changes))
+	}
+	for _, change := range changes {
+		path := change.Path()
+		if earlier, ok := b.merged[path]; ok {
+			change.Old = earlier.Old
+		}
+		if sameNode(change.Old, change.New) {
+			delete(b.merged, path)
+		} else {
+			b.merged[path] = change
+		}
+	}
 }
 
 func (b *inbox) fail(err error) {
@@ -129,12 +139,13 @@ func nudge(ch chan<- struct{}) {
 
 func (b *inbox) take() (update Update, news bool, err error) {
 	b.mu.Lock()
-	pending, stale, err := b.pending, b.stale, b.err
-	news = !b.started || stale != b.wasStale || len(pending) > 0
-	b.pending, b.started, b.wasStale = nil, true, stale
+	pending, merged, stale, err := b.pending, b.merged, b.stale, b.err
+	news = !b.started || stale != b.wasStale || len(pending)+len(merged) > 0
+	b.pending, b.merged, b.started, b.wasStale = nil, nil, true, stale
 	b.mu.Unlock()
 
-	changes := slices.AppendSeq(make([]Change, 0, len(pending)), maps.Values(pending))
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path(), b.Path()) })
-	return Update{Changes: changes, Stale: stale}, news, err
+	if len(merged) > 0 {
+		return Update{Changes: slices.SortedFunc(maps.Values(merged), byPath), Stale: stale}, news, err
+	}
+	return Update{Changes: slices.Clone(pending), Stale: stale}, news, err
 }

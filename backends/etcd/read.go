@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	firstPage = 512      // keys
-	pageBytes = 16 << 20 // the aim for later pages
+	firstPage  = 512      // keys
+	pageBytes  = 16 << 20 // the aim for later pages
+	pageGrowth = 32       // at most, as the keys so far may be smaller than the rest
 )
 
 // Read implements [driver.Session].
@@ -194,7 +195,7 @@ func (p *pager) advance(resp *clientv3.GetResponse) {
 	count := int64(len(resp.Kvs))
 	p.rest.start = string(resp.Kvs[count-1].Key) + "\x00"
 	p.remaining = resp.Count - count
-	p.limit = max(min(count*8, count*pageBytes/size), 1)
+	p.limit = max(min(count*pageGrowth, count*pageBytes/size), 1)
 }
 
 // skipTo jumps ahead and returns what it leaves out. More subtrees may follow,

@@ -100,7 +100,12 @@ func (m *Mirror[V]) follow(ctx context.Context, scope coord.Scope, convert Conve
 			endStale(nil)
 			endStale = nil
 		}
-		changes := draft.apply(update, convert)
+		var changes []Change[V]
+		if m.Snapshot() == nil { // nobody listens yet
+			draft.load(update, convert)
+		} else {
+			changes = draft.apply(update, convert)
+		}
 		m.publish(draft.clone(), changes)
 	}
 	if ctx.Err() != nil {

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/tidwall/btree"
@@ -36,7 +35,10 @@ func keyOf(path string) key {
 }
 
 func (k key) compare(other key) int {
-	return cmp.Or(strings.Compare(k.parent, other.parent), strings.Compare(k.name, other.name))
+	if k.parent != other.parent {
+		return strings.Compare(k.parent, other.parent)
+	}
+	return strings.Compare(k.name, other.name)
 }
 
 func newSnapshot[V any]() *Snapshot[V] {
@@ -45,6 +47,16 @@ func newSnapshot[V any]() *Snapshot[V] {
 }
 
 func (s *Snapshot[V]) clone() *Snapshot[V] { return &Snapshot[V]{tree: s.tree.Copy(), Stale: s.Stale} }
+
+// load fills an empty snapshot. That takes no search while the keys come in order.
+func (s *Snapshot[V]) load(first coord.Update, convert Convert[V]) {
+	s.Stale = first.Stale
+	for _, change := range first.Changes {
+		if value := convert(change, nil); value != nil {
+			s.tree.Load(entry[V]{keyOf(change.Path()), value})
+		}
+	}
+}
 
 // apply changes a snapshot that has not been published.
 func (s *Snapshot[V]) apply(update coord.Update, convert Convert[V]) []Change[V] {
