@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/quorate-go/quorate/coord"
@@ -24,11 +25,13 @@ const retryDelay = time.Second
 // for that: it picks among the first 32 of the same priority.
 func (c *Consumer[T]) Run(ctx context.Context, work func(ctx context.Context, value T) error) error {
 	var rivals rivalry
+	var settling sync.WaitGroup // one item is settled while the next is claimed
+	defer settling.Wait()
 	for {
 		switch item, err := c.try(ctx, rivals.spread()); {
 		case err == nil:
 			rivals.won()
-			c.process(ctx, item, work)
+			c.process(ctx, item, work, &settling)
 		case errors.Is(err, errBeaten):
 			if rivals.lost(); c.feed.supply() < rivals.spread() {
 				// There is too little to share out, so leave it to the winners for a moment.
@@ -42,23 +45,38 @@ func (c *Consumer[T]) Run(ctx context.Context, work func(ctx context.Context, va
 	}
 }
 
-func (c *Consumer[T]) process(ctx context.Context, item *Item[T], work func(context.Context, T) error) {
-	// What work has done is recorded even if ctx has ended, while the claim lasts.
-	claimed, client := item.Context(), c.queue.client
-	defer item.Return(claimed) //nolint:errcheck // it goes on in the background
-	defer item.held.claim.Session().Linger()()
-	bounded, cancel := ctxs.Either(ctx, claimed)
+// process works on an item once the one before is settled, so that a crash
+// repeats the work of one item at most.
+func (c *Consumer[T]) process(ctx context.Context, item *Item[T], work func(context.Context, T) error, settling *sync.WaitGroup) {
+	stopLingering := item.held.claim.Session().Linger()
+	settle := func() {} // unless work returns, the item is only given back
+	defer func() {
+		settling.Go(func() {
+			settle()
+			stopLingering()
+			_ = item.Return(item.Context()) // it goes on in the background
+		})
+	}()
+	if settling.Wait(); ctx.Err() != nil || item.held.claim.Err() != nil {
+		return
+	}
+	bounded, cancel := ctxs.Either(ctx, item.Context())
 	defer cancel()
-	bounded, end := client.Observe(bounded, "queue.work", string(c.queue.layout))
+	bounded, end := c.queue.client.Observe(bounded, "queue.work", string(c.queue.layout))
 	err := work(bounded, item.Value)
 	end(err)
+	settle = func() { c.settle(ctx, item, err) }
+}
+
+// settle records how work has ended even if ctx has, while the claim lasts.
+func (c *Consumer[T]) settle(ctx context.Context, item *Item[T], err error) {
 	if err == nil {
-		err = item.Ack(claimed)
+		err = item.Ack(item.Context())
 	} else if ctx.Err() == nil {
-		err = errors.Join(err, item.Postpone(claimed, retryDelay))
+		err = errors.Join(err, item.Postpone(item.Context(), retryDelay))
 	}
 	if err != nil && ctx.Err() == nil {
-		client.Logger().Warn("an item will be delivered again", "path", c.queue.layout.item(item.ID()), "cause", err)
+		c.queue.client.Logger().Warn("an item will be delivered again", "path", c.queue.layout.item(item.ID()), "cause", err)
 	}
 }
 
