@@ -59,8 +59,10 @@ func (c *Client) ClaimIf(ctx context.Context, op Op, conditions ...Op) (*Claim, 
 				ops, _ = c.compileAll(all) // the old name may be taken by the old session
 			}
 			create := ops[0]
-			results, err := s.pipeline.submit(bounded, &txn{ops: ops, failures: failures, orphaned: func(results []driver.Result) {
-				c.newClaim(ctx, s, create, results[0]).Drop()
+			results, err := s.pipeline.submit(bounded, &txn{ops: ops, failures: failures, unattended: func(results []driver.Result, err error) {
+				if err == nil {
+					c.conn.spawn(c.newClaim(ctx, s, create, results[0]).Drop)
+				}
 			}})
 			switch {
 			case errors.Is(err, ErrOutcomeUnknown):
@@ -246,14 +248,26 @@ func (cl *Claim) Lost() error {
 func (cl *Claim) Drop() {
 	cl.release.Do(func() {
 		cl.cancel(ErrReleased)
-		cl.client.conn.spawn(cl.remove)
+		// The first try nearly always succeeds, and needs no goroutine.
+		cl.session.pipeline.enqueue(&txn{ops: []driver.Op{cl.op(driver.Delete, nil)}, repeatable: true, unattended: cl.tried})
 	})
+}
+
+// tried takes the outcome of the first try at deleting the node.
+func (cl *Claim) tried(_ []driver.Result, err error) {
+	if gone := errors.Is(err, ErrNotFound); gone || err == nil {
+		cl.evicted.Store(gone)
+		cl.removed.Store(true)
+		close(cl.released)
+		return
+	}
+	cl.client.conn.spawn(func() { cl.remove(unmet(err)) })
 }
 
 // remove deletes the node however long that takes. Release hears of a refusal,
 // or that the retry policy has run out, but the node would block others for as
 // long as the session lives, so it tries on.
-func (cl *Claim) remove() {
+func (cl *Claim) remove(untouched bool) {
 	var once sync.Once
 	report := func(err error) {
 		once.Do(func() {
@@ -265,7 +279,7 @@ func (cl *Claim) remove() {
 	_ = backoff.run(ctx, func(failures int) error {
 		err := cl.write(ctx, driver.Delete, nil, failures)
 		if gone := errors.Is(err, ErrEvicted); gone || err == nil {
-			cl.evicted.Store(gone && failures == 0) // or else an earlier try may have deleted it
+			cl.evicted.Store(gone && untouched && failures == 0) // or else an earlier try may have deleted it
 			cl.removed.Store(true)
 			return nil
 		}

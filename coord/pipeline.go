@@ -24,7 +24,8 @@ const (
 // A pipeline carries one session's transactions to the backend. It sees each
 // commit through to a known outcome even if the caller has stopped waiting.
 type pipeline struct {
-	session *Session
+	session  *Session
+	couriers couriers
 
 	mu       sync.Mutex
 	queue    []*txn
@@ -39,8 +40,9 @@ type txn struct {
 	failures int
 	// repeatable says that applying it twice is as good as once.
 	repeatable bool
-	// orphaned, if set, is told of a success that the caller did not wait for.
-	orphaned func([]driver.Result)
+	// unattended, if set, is told of an outcome that no caller has waited for. It
+	// must not block.
+	unattended func([]driver.Result, error)
 
 	done    chan struct{}
 	results []driver.Result
@@ -60,12 +62,7 @@ func (t *txn) needsReceipt() bool {
 // submit commits t. The error is a retryable, a definite one, or ErrOutcomeUnknown.
 func (p *pipeline) submit(ctx context.Context, t *txn) ([]driver.Result, error) {
 	t.done = make(chan struct{})
-	p.mu.Lock()
-	p.queue = append(p.queue, t)
-	if p.inFlight-p.stalled < eagerCommits {
-		p.dispatch()
-	}
-	p.mu.Unlock()
+	p.enqueue(t)
 
 	var cause error
 	select {
@@ -89,6 +86,16 @@ func (p *pipeline) submit(ctx context.Context, t *txn) ([]driver.Result, error) 
 	return nil, retryable{cause}
 }
 
+// enqueue starts t on its way. If it has no channel to close, its outcome is unattended.
+func (p *pipeline) enqueue(t *txn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue = append(p.queue, t)
+	if p.inFlight-p.stalled < eagerCommits {
+		p.dispatch()
+	}
+}
+
 // dispatch sends what is queued, in as few commits as it can.
 func (p *pipeline) dispatch() {
 	for len(p.queue) > 0 && p.inFlight < maxCommits && p.session.ctx.Err() == nil {
@@ -101,7 +108,7 @@ func (p *pipeline) dispatch() {
 			r = p.takeReceipt()
 		}
 		p.inFlight++
-		p.session.conn.spawn(func() { p.send(batch, ops, r) })
+		p.couriers.run(p.session, func() { p.send(batch, ops, r) })
 	}
 }
 
@@ -203,9 +210,11 @@ func fail(batch []*txn, err error) (again []*txn) {
 
 func (t *txn) finish(results []driver.Result, err error) {
 	t.results, t.err, t.finished = results, err, true
-	close(t.done)
-	if t.abandoned && err == nil && t.orphaned != nil {
-		t.orphaned(results)
+	if t.done != nil {
+		close(t.done)
+	}
+	if t.unattended != nil && (t.abandoned || t.done == nil) {
+		t.unattended(results, err)
 	}
 }
 

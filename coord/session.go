@@ -105,7 +105,7 @@ func (c *conn) openSession(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{conn: c, backend: backend, doubt: make(chan struct{}, 1), rested: make(chan struct{}, 1)}
-	s.pipeline.session = s
+	s.pipeline.session, s.pipeline.couriers = s, make(couriers)
 	s.ctx, s.end = context.WithCancelCause(c.ctx)
 	if err = s.renew(ctx); err == nil {
 		err = s.Err()
