@@ -72,12 +72,7 @@ func (p *plan) send(ctx context.Context, l *link, ops []driver.Op) ([]driver.Res
 		requests[i] = s.request
 	}
 	sent := l.send(multi(requests...))
-	listings := make([]*call, len(ops))
-	for i, op := range ops {
-		if op.List && op.Sequential {
-			listings[i] = l.send(getChildren(driver.Parent(op.Path)))
-		}
-	}
+	addListings := l.sendListings(ops)
 
 	outcomes, err := awaitMulti(ctx, sent, len(steps))
 	if err != nil {
@@ -87,11 +82,7 @@ func (p *plan) send(ctx context.Context, l *link, ops []driver.Op) ([]driver.Res
 		return nil, refusal(ops, steps[i], outcomes[i].code)
 	}
 	results := p.results(ops, steps, outcomes, sent.zxid)
-	for i, listing := range listings {
-		if listing != nil {
-			results[i].Siblings = siblings(ctx, listing, driver.Parent(ops[i].Path))
-		}
-	}
+	addListings(ctx, results)
 	return results, nil
 }
 
@@ -177,10 +168,27 @@ func (p *plan) results(ops []driver.Op, steps []step, outcomes []outcome, revisi
 	return results
 }
 
-func siblings(ctx context.Context, listing *call, parent string) []driver.Node {
-	d, err := listing.wait(ctx)
-	if names := d.names(); err == nil && d.err == nil {
-		return namedChildren(parent, names)
+// sendListings asks for the siblings that ops want, all in one request. The
+// returned function waits for them, and leaves out those that it cannot get.
+func (l *link) sendListings(ops []driver.Op) func(context.Context, []driver.Result) {
+	var parents []string
+	var indexes []int
+	for i, op := range ops {
+		if op.List && op.Sequential {
+			parents, indexes = append(parents, driver.Parent(op.Path)), append(indexes, i)
+		}
 	}
-	return nil
+	b := l.sendBatch(parents, getChildren)
+	return func(ctx context.Context, results []driver.Result) {
+		_ = b.collect(ctx, func(r request, d *decoder) {
+			result := &results[indexes[0]]
+			indexes = indexes[1:]
+			if d == nil {
+				return
+			}
+			if names := d.names(); d.err == nil {
+				result.Siblings = namedChildren(r.path, names)
+			}
+		})
+	}
 }

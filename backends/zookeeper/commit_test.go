@@ -202,7 +202,7 @@ func testRequestCounts(f *fixture) {
 	expect("a guarded set", 1, driver.Op{Kind: driver.Check, Path: held.Path, Unique: true}, f.set("/n", "x", 0))
 	expect("a compare-and-set", 3, f.set("/n", "y", revision))
 	expect("a release", 1, release(held))
-	expect("two new locks and their listings", 3, f.entry("/fresh/1"), f.entry("/fresh/2"))
+	expect("two new locks and their listings", 2, f.entry("/fresh/1"), f.entry("/fresh/2"))
 	expect("a delete", 1, f.delete("/n"))
 	expect("a create", 1, f.create("/n", ""))
 }
