@@ -19,8 +19,8 @@ func (s *session) Commit(ctx context.Context, ops []driver.Op) ([]driver.Result,
 		return nil, err
 	}
 	childless := map[string]int64{}
-	for {
-		t := newTxn(ops, s.namespace, s.lease, childless)
+	for curious := false; ; curious = true {
+		t := newTxn(ops, s.namespace, s.lease, childless, curious)
 		resp, err := t.send(ctx, m.kv)
 		if err != nil {
 			if refused := refusal(err); refused != nil {
@@ -33,6 +33,9 @@ func (s *session) Commit(ctx context.Context, ops []driver.Op) ([]driver.Result,
 			return s.results(ctx, ops, resp), nil
 		}
 		failure, obstacle := t.explain(resp)
+		if failure == nil {
+			continue
+		}
 		if !errors.Is(failure, driver.ErrNotEmpty) || driver.IsNode(obstacle) {
 			return nil, failure
 		}

@@ -22,15 +22,16 @@ type txn struct {
 	questions  []clientv3.Op
 	verdicts   []driver.OpError // for each question, what a bad answer means
 	ancestors  []string         // those that have a condition already
+	curious    bool             // asks about conditions that hardly ever fail, too
 }
 
 // newTxn translates ops. For a path with only foreign keys beneath it, childless
 // has a revision at which that was so.
-func newTxn(ops []driver.Op, namespace string, lease clientv3.LeaseID, childless map[string]int64) *txn {
-	t := new(txn)
+func newTxn(ops []driver.Op, namespace string, lease clientv3.LeaseID, childless map[string]int64, curious bool) *txn {
+	t := &txn{curious: curious}
 	for i, op := range ops {
 		if op.Kind == driver.Create {
-			t.requireRoom(i, op.Path, namespace)
+			t.requireRoom(i, op, namespace)
 		} else {
 			t.requireNode(i, op)
 		}
@@ -62,25 +63,33 @@ func (t *txn) write(op driver.Op, lease clientv3.LeaseID) {
 	}
 }
 
-func (t *txn) requireRoom(index int, path, namespace string) {
-	t.require(index, driver.ErrExists, clientv3.Compare(clientv3.CreateRevision(path), "=", 0))
-	for ancestor := range driver.Ancestors(path, namespace) {
+func (t *txn) requireRoom(index int, op driver.Op, namespace string) {
+	if !op.Sequential { // whose name is new
+		t.require(index, driver.ErrExists, clientv3.Compare(clientv3.CreateRevision(op.Path), "=", 0))
+	}
+	for ancestor := range driver.Ancestors(op.Path, namespace) {
 		if slices.Contains(t.ancestors, ancestor) {
 			return
 		}
 		t.ancestors = append(t.ancestors, ancestor)
-		t.require(index, driver.ErrEphemeralParent, clientv3.Compare(clientv3.LeaseValue(ancestor), "=", clientv3.NoLease))
+		t.expect(index, driver.ErrEphemeralParent, clientv3.Compare(clientv3.LeaseValue(ancestor), "=", clientv3.NoLease))
 	}
 }
 
 func (t *txn) requireNode(index int, op driver.Op) {
 	exists := clientv3.Compare(clientv3.CreateRevision(op.Path), ">", 0)
+	require := t.require
+	if op.Unique {
+		require = t.expect
+	}
 	if op.Version == 0 {
-		t.require(index, driver.ErrNotFound, exists)
+		require(index, driver.ErrNotFound, exists)
 		return
 	}
-	t.ask(index, driver.ErrNotFound, whether(exists)) // the version implies it
-	t.require(index, driver.ErrConflict, clientv3.Compare(clientv3.ModRevision(op.Path), "=", op.Version))
+	if !op.Unique || t.curious {
+		t.ask(index, driver.ErrNotFound, whether(exists)) // the version implies it
+	}
+	require(index, driver.ErrConflict, clientv3.Compare(clientv3.ModRevision(op.Path), "=", op.Version))
 }
 
 // requireNoChildren requires that no key beneath path is newer than revision.
@@ -101,6 +110,15 @@ func (t *txn) require(index int, otherwise error, condition clientv3.Cmp) {
 	t.ask(index, otherwise, whether(condition))
 }
 
+// expect is require for a condition that hardly ever fails. The server decodes
+// and checks every question even when all is well, so that one can wait.
+func (t *txn) expect(index int, otherwise error, condition clientv3.Cmp) {
+	t.conditions = append(t.conditions, condition)
+	if t.curious {
+		t.ask(index, otherwise, whether(condition))
+	}
+}
+
 func (t *txn) ask(index int, otherwise error, question clientv3.Op) {
 	t.questions = append(t.questions, question)
 	t.verdicts = append(t.verdicts, driver.OpError{Index: index, Err: otherwise})
@@ -115,7 +133,8 @@ func (t *txn) send(ctx context.Context, kv clientv3.KV) (*clientv3.TxnResponse, 
 	return kv.Txn(ctx).If(t.conditions...).Then(t.then...).Else(t.questions...).Commit()
 }
 
-// explain names the operation that failed, and the key in its way if known.
+// explain names the operation that failed, and the key in its way if known. It
+// returns nil if it takes a curious txn to tell.
 func (t *txn) explain(resp *clientv3.TxnResponse) (failure *driver.OpError, obstacle string) {
 	for i, answer := range resp.Responses {
 		if kvs := answer.GetResponseRange().GetKvs(); len(kvs) > 0 {
@@ -124,6 +143,9 @@ func (t *txn) explain(resp *clientv3.TxnResponse) (failure *driver.OpError, obst
 		if nested := answer.GetResponseTxn(); nested != nil && !nested.Succeeded {
 			return &t.verdicts[i], ""
 		}
+	}
+	if !t.curious {
+		return nil, ""
 	}
 	return &driver.OpError{Err: fmt.Errorf("%w: it does not say which condition failed", driver.ErrRejected)}, ""
 }
