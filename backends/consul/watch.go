@@ -33,7 +33,9 @@ func (s *session) viewOf(q driver.Query, r reply) view {
 	v := view{nodes: nodesOf(q, r.pairs), index: r.index}
 	size := 0
 	for _, pair := range r.pairs {
-		size += pairOverhead + len(pair.Key) + len(pair.Value)
+		if size += len(pair.Key); q.Scope != driver.Names {
+			size += pairOverhead + len(pair.Value)
+		}
 	}
 	deep := wantsChildren(q) && !s.noteShape(q.Path, v.nodes)
 	v.large = deep || q.Scope != driver.Self && size > largeBytes
@@ -95,6 +97,7 @@ type watch struct {
 	*session
 	query    driver.Query
 	at       position
+	known    roll
 	lastRead time.Duration // how long it took
 }
 
@@ -103,7 +106,7 @@ func (w *watch) follow(ctx context.Context, report func([]driver.Node) bool) err
 	var pause time.Duration
 	for first := true; err == nil; first = false {
 		before := w.at
-		w.at = v.position()
+		w.at, w.known = v.position(), rollOf(w.query, v)
 		news := first || w.at.digest != before.digest
 		if news && !report(v.nodes) {
 			return nil
@@ -134,6 +137,8 @@ func (w *watch) next(ctx context.Context) (view, error) {
 	}
 	if w.at.large {
 		t = outlineOf(w.query.Path)
+	} else if w.known != nil {
+		t.form = allKeys
 	}
 	for {
 		r, polled, err := w.await(ctx, t)
@@ -147,6 +152,8 @@ func (w *watch) next(ctx context.Context) (view, error) {
 			}
 			return v, err
 		case w.at.large:
+		case w.known != nil:
+			return w.complete(ctx, r)
 		case r.index > w.at.index:
 			return w.viewOf(w.query, r), nil
 		case r.index < w.at.index || digest(nodesOf(w.query, r.pairs)) != w.at.digest:

@@ -54,6 +54,7 @@ func TestWatch(t *testing.T) {
 			f.wantRead(f.open(), "", driver.Self, "")
 		}
 		cases[mode+" delete-tree"] = func(f *fixture) { deleteTree(f, f.openAt(f.addr, options), "x") }
+		cases[mode+" many names"] = func(f *fixture) { manyNamesChange(f, f.openAt(f.addr, options)) }
 		cases[mode+" large"] = func(f *fixture) { deleteTree(f, f.openAt(f.addr, options), strings.Repeat("x", largeBytes)) }
 	}
 	onServer(t, cases)
@@ -85,6 +86,19 @@ func deleteTree(f *fixture, s *session, value string) {
 	f.must(err)
 	await(1)
 	_, err = f.native.KV().DeleteTree(keyOf(f.ns+"/top"), nil)
+	f.must(err)
+	await(0)
+}
+
+func manyNamesChange(f *fixture, s *session) {
+	f.put("", numbered("/top/line/%d", manyNames)...)
+	await, _ := f.watch(s, "/top/line", driver.Names)
+	await(manyNames)
+	f.put("", "/top/line/new", "/top/line/foreign ")
+	await(manyNames + 1)
+	f.commit(s, f.delete("/top/line/0"))
+	await(manyNames)
+	_, err := f.native.KV().DeleteTree(keyOf(f.ns+"/top"), nil)
 	f.must(err)
 	await(0)
 }
