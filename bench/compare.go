@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log"
 	"slices"
+
+	"github.com/quorate-go/quorate/conformance/servers"
 )
 
 // results holds the sample of each round, by contender.
@@ -14,7 +16,7 @@ type results map[string][]sample
 // compare runs the plan's workloads on one site.
 func (p *plan) compare(ctx context.Context, s *site) (table, error) {
 	all := map[string]results{}
-	var errs []error
+	errs := []error{p.warmUp(ctx, s)}
 	for i, w := range p.workloads {
 		log.Printf("%s: %s (%d of %d)", s.name, w.name, i+1, len(p.workloads))
 		r, err := p.interleave(ctx, s, w)
@@ -28,6 +30,18 @@ func (p *plan) compare(ctx context.Context, s *site) (table, error) {
 		}
 	}
 	return tabulate(s.backend, p.workloads, all), errors.Join(errs...)
+}
+
+// warmUp discards some runs, or whoever went first would pay for compiling
+// ZooKeeper's code.
+func (p *plan) warmUp(ctx context.Context, s *site) error {
+	if s.name != servers.ZooKeeper {
+		return nil
+	}
+	log.Printf("%s: warming up", s.name)
+	i := slices.IndexFunc(workloads, func(w workload) bool { return w.name == "spread" })
+	_, err := p.interleave(ctx, s, workloads[i])
+	return err
 }
 
 // interleave lets the contenders take turns, and another go first in each round.
