@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
 )
 
-const (
-	cachePath   = "/cache"
-	cachedNodes = 10_000
-)
+const cachedNodes = 10_000
 
 var errResult = errors.New("wrong result")
 
@@ -102,21 +100,23 @@ func sets(ctx context.Context, t *trial) (sample, error) {
 	return s, expect("the data", string(node.Data), string(last))
 }
 
-// fillCache creates, once, the nodes that every contender's cache loads.
-func (s *site) fillCache(ctx context.Context) error {
-	if s.cacheFull {
-		return nil
+// stock returns a path with n children, which it creates once for all runs.
+func (s *site) stock(ctx context.Context, n int) (path string, err error) {
+	path = "/stock-" + strconv.Itoa(n)
+	if !slices.Contains(s.stocked, n) {
+		s.stocked = append(s.stocked, n)
+		err = s.fill(ctx, path, n)
 	}
-	s.cacheFull = true
-	return s.fill(ctx, cachePath, cachedNodes)
+	return path, err
 }
 
 // loadCache counts nodes a second. Its latencies are those of whole loads.
 func loadCache(ctx context.Context, t *trial) (sample, error) {
 	clients, err := connect[caching](ctx, t, 1)
-	if err == nil {
-		err = t.site.fillCache(ctx)
+	if err != nil {
+		return sample{}, err
 	}
+	path, err := t.site.stock(ctx, cachedNodes)
 	if err != nil {
 		return sample{}, err
 	}
@@ -124,7 +124,7 @@ func loadCache(ctx context.Context, t *trial) (sample, error) {
 	var elapsed time.Duration
 	for elapsed < t.window {
 		began := time.Now()
-		nodes, stop, err := clients[0].load(ctx, cachePath)
+		nodes, stop, err := clients[0].load(ctx, path)
 		if err != nil {
 			return sample{}, err
 		}

@@ -56,10 +56,11 @@ func inJava(ctx context.Context, t *trial) (sample, error) {
 	case "queue":
 		spec.Size = t.queueItems()
 	case "cache":
-		spec.Path, spec.Size = s.namespace+cachePath, cachedNodes
-		if err := s.fillCache(ctx); err != nil {
+		path, err := s.stock(ctx, cachedNodes)
+		if err != nil {
 			return sample{}, err
 		}
+		spec.Path, spec.Size = s.namespace+path, cachedNodes
 	}
 	if !s.java.warm[job] {
 		s.java.warm[job] = true

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -22,9 +23,10 @@ type lab struct {
 	path string
 	n    int
 
-	clients [4]*coord.Client
-	cost    time.Duration
-	tasks   sync.WaitGroup
+	borrowed string
+	clients  [4]*coord.Client
+	cost     time.Duration
+	tasks    sync.WaitGroup
 	closers
 }
 
@@ -105,10 +107,14 @@ func (l *lab) many(do func(i int)) {
 func (l *lab) client(i int) *coord.Client { return l.clients[i%len(l.clients)] }
 
 // subject is the path that the feature works on.
-func (l *lab) subject() string { return l.path + "/subject" }
+func (l *lab) subject() string { return cmp.Or(l.borrowed, l.path+"/subject") }
 
 // fill gives the subject as many children as the size.
 func (l *lab) fill() { l.check(l.site.fill(l.ctx, l.subject(), l.n)) }
+
+// borrow is fill for a feature that neither adds nor deletes. Those share their
+// nodes, which take longer to make and clear than to time.
+func (l *lab) borrow() { l.borrowed = must(l.site.stock(l.ctx, l.n))(l) }
 
 // time records the cost of work, which is the given number of units.
 func (l *lab) time(units int, work func()) {

@@ -43,8 +43,8 @@ type site struct {
 	janitor *coord.Client
 	closers
 
-	java      *java
-	cacheFull bool
+	java    *java
+	stocked []int
 }
 
 func (s *site) start(ctx context.Context, members int, delay time.Duration) (err error) {

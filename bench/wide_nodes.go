@@ -48,7 +48,10 @@ var nodeFeatures = []feature{
 	{"compare-and-set", 1000, "siblings", "get and set", onEachNode(func(l *lab, path string) {
 		must(l.client(0).Set(l.ctx, path, payload, must(l.client(0).Get(l.ctx, path))(l).Version))(l)
 	})},
-	{"delete", 1000, "siblings", "node", onEachNode(func(l *lab, path string) { l.check(l.client(0).Delete(l.ctx, path, coord.AnyVersion)) })},
+	{"delete", 1000, "siblings", "node", func(l *lab) {
+		l.fill()
+		l.timeMany(func(i int) { l.check(l.client(0).Delete(l.ctx, child(l.subject(), i), coord.AnyVersion)) })
+	}},
 	{"transaction", 2, "operations", "operation", func(l *lab) {
 		l.n = min(l.n, 30) // the limit of a transaction
 		l.fill()
@@ -73,7 +76,7 @@ var nodeFeatures = []feature{
 	}},
 	{"cache-load", 10_000, "nodes", "node", onAllNodes(func(l *lab) int { return openCache(l).Len() })},
 	{"cache-change", 10_000, "nodes", "change", func(l *lab) {
-		l.fill()
+		l.borrow()
 		next := follow(l, openCache(l).Events(l.ctx))
 		next(func(e cache.Event) bool { return e.Kind == cache.Synced })
 		l.timeRepeats(1, func(i int) {
@@ -82,7 +85,7 @@ var nodeFeatures = []feature{
 		})
 	}},
 	{"cache-get", 10_000, "nodes", "read", func(l *lab) {
-		l.fill()
+		l.borrow()
 		nodes, path := openCache(l), child(l.subject(), l.n/2)
 		l.timeRepeats(reads, func(int) {
 			for range reads {
@@ -95,14 +98,14 @@ var nodeFeatures = []feature{
 
 func onEachNode(do func(l *lab, path string)) func(*lab) {
 	return func(l *lab) {
-		l.fill()
+		l.borrow()
 		l.timeMany(func(i int) { do(l, child(l.subject(), i)) })
 	}
 }
 
 func onAllNodes(count func(*lab) int) func(*lab) {
 	return func(l *lab) {
-		l.fill()
+		l.borrow()
 		l.time(l.n, func() { l.check(expect("the number of nodes", count(l), l.n)) })
 	}
 }

@@ -11,17 +11,19 @@ import (
 	"github.com/quorate-go/quorate/recipes/group"
 	"github.com/quorate-go/quorate/recipes/once"
 	"github.com/quorate-go/quorate/recipes/queue"
+	"github.com/quorate-go/quorate/recipes/shard"
 )
 
 var recipeFeatures = []feature{
 	{"counter", 100, "goroutines", "add", func(l *lab) {
-		timeCrowd(l, func(i int) { must(counter.New(l.client(i), l.subject()).Add(l.ctx, 1))(l) })
+		timeCrowd(l, repeats, func(i int) { must(counter.New(l.client(i), l.subject()).Add(l.ctx, 1))(l) })
 		l.check(expect("the count", must(counter.New(l.client(0), l.subject()).Get(l.ctx))(l), int64(repeats*l.n)))
 	}},
 	{"value", 100, "goroutines", "update", func(l *lab) {
 		value := func(i int) *counter.Value[int] { return counter.NewValue[int](l.client(i), l.subject()) }
-		timeCrowd(l, func(i int) { must(value(i).Update(l.ctx, func(n int) (int, error) { return n + 1, nil }))(l) })
-		l.check(expect("the value", must(value(0).Get(l.ctx))(l), repeats*l.n))
+		const turns = 2 // each is a commit of its own
+		timeCrowd(l, turns, func(i int) { must(value(i).Update(l.ctx, func(n int) (int, error) { return n + 1, nil }))(l) })
+		l.check(expect("the value", must(value(0).Get(l.ctx))(l), turns*l.n))
 	}},
 	{"ids", 10_000, "IDs", "ID", func(l *lab) {
 		ids := counter.NewIDs(l.client(0), l.subject())
@@ -87,6 +89,17 @@ var recipeFeatures = []feature{
 		})
 		l.check(expect("the length", must(q.Len(l.ctx))(l), 0))
 	}},
+	{"shard-start", 100, "shards", "shard", func(l *lab) { l.time(l.n, func() { spreadShards(l) }) }},
+	{"shard-leave", 100, "shards", "shard moved", func(l *lab) {
+		leave := spreadShards(l)
+		l.time(max(l.n/len(l.clients), 1), leave)
+	}},
+	{"shard-owners", 100, "shards", "shard listed", func(l *lab) {
+		spreadShards(l)
+		l.time(l.n, func() {
+			l.check(expect("the number of shards", len(must(shard.New(l.client(0), l.subject()).Owners(l.ctx))(l)), l.n))
+		})
+	}},
 	{"once", 100, "keys", "key", func(l *lab) {
 		runner, due := once.New(l.client(0), l.subject(), once.AtLeastOnce), time.Now()
 		l.timeMany(func(i int) {
@@ -96,11 +109,11 @@ var recipeFeatures = []feature{
 	}},
 }
 
-// timeCrowd has as many goroutines as the size call do a few times each.
-func timeCrowd(l *lab, do func(i int)) {
-	l.time(repeats*l.n, func() {
+// timeCrowd has as many goroutines as the size call do for some turns each.
+func timeCrowd(l *lab, turns int, do func(i int)) {
+	l.time(turns*l.n, func() {
 		l.crowd(l.n, func(i int) {
-			for range repeats {
+			for range turns {
 				do(i)
 			}
 		})()
