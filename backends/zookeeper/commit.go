@@ -51,7 +51,7 @@ func (s *session) surveyAndPlan(ctx context.Context, l *link, ops []driver.Op, t
 	p, err := s.plan(ops, v)
 	if failed, ok := errors.AsType[*driver.OpError](err); ok && thorough {
 		if op := ops[failed.Index]; op.Kind == driver.Delete && v.znodes[op.Path].dir {
-			l.prune(ctx, op.Path)
+			s.prune(ctx, l, op.Path)
 		}
 	}
 	return p, err

@@ -95,6 +95,9 @@ func (p *plan) addCreate(i int, op driver.Op) error {
 	r.data = nil
 	p.write(i, r)
 	p.write(i, setData(op.Path, op.Data, 0))
+	if !op.Ephemeral && p.session.formerDirs.has(op.Path) {
+		p.addPin(op.Path)
+	}
 	return nil
 }
 
@@ -196,6 +199,10 @@ func (p *plan) addRemoval(index int, path string, version int32) error {
 	}
 	for _, r := range slices.Backward(c.leftovers) {
 		p.leftovers = append(p.leftovers, r)
+	}
+	p.session.formerDirs.add(c.leftovers...)
+	if c.private || p.survey.znodes[path].dir {
+		p.session.formerDirs.add(remove(path, version))
 	}
 	if c.private {
 		p.write(noOp, remove(privateOf(path), anyVersion))

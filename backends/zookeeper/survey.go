@@ -129,21 +129,6 @@ func (l *link) explore(ctx context.Context, root string) (c contents, err error)
 	return c, err
 }
 
-// prune removes a directory with nothing but directories beneath it, as the server
-// reaps only containers. A directory may go at any time, or stay, so this has no outcome.
-func (l *link) prune(ctx context.Context, root string) {
-	c, err := l.explore(ctx, root)
-	if err != nil || c.occupied {
-		return
-	}
-	// A pin may be that of a node that has been created over its directory since.
-	dirs := slices.DeleteFunc(c.leftovers, func(r request) bool { return private(r.path) })
-	slices.Reverse(dirs)
-	if (&plan{leftovers: dirs}).sweep(ctx, l) == nil {
-		_, _ = l.send(remove(root, 0)).wait(ctx)
-	}
-}
-
 func (c *contents) add(root, at string, z znode) {
 	name := path.Base(at)
 	switch {
