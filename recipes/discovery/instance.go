@@ -80,6 +80,9 @@ func (i Instance[P]) check() error {
 	if i.Kind < Dynamic || i.Kind > Permanent {
 		return fmt.Errorf("%w: there is no %v", ErrInvalidInstance, i.Kind)
 	}
+	if net.ParseIP(i.Address).IsUnspecified() {
+		return fmt.Errorf("%w: callers cannot dial the wildcard address %s: give the host name or IP address at which they reach it", ErrInvalidInstance, i.Address)
+	}
 	for _, port := range []int{i.Port, i.TLSPort} {
 		if port < 0 || port > 65535 {
 			return fmt.Errorf("%w: %d is not a port", ErrInvalidInstance, port)

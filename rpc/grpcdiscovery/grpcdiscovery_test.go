@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -265,11 +266,15 @@ func TestInstancesThatCannotBeDialledAreSkipped(t *testing.T) {
 	ctx, store := t.Context(), coordtest.New(t).Client()
 	local := startServer(ctx, t, coordtest.New(t).Client()) // of another registry
 	port := int(netip.MustParseAddrPort(local.address).Port())
-	for _, i := range []discovery.Instance[struct{}]{{Port: port}, {Address: "0.0.0.0", Port: port}, {Address: "127.0.0.1"}} {
+	for _, i := range []discovery.Instance[struct{}]{{Port: port}, {Address: "127.0.0.1"}} {
 		i.Name = service
 		_, err := registryOn(store).Register(ctx, i)
 		must(t, err)
 	}
+	// Only another library would register a wildcard.
+	wildcard := `{"name":"` + service + `","id":"java","address":"0.0.0.0","port":` + strconv.Itoa(port) + `}`
+	_, err := store.Create(ctx, "/services/"+service+"/java", []byte(wildcard))
+	must(t, err)
 	must(t, dial(t, store).fails(ctx, discovery.ErrNoInstances))
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net"
 	"sync"
 	"time"
 
@@ -28,9 +27,6 @@ func (s *service) registry(path string) *discovery.Registry[json.RawMessage] {
 func (s *service) Register(ctx context.Context, r *pb.RegisterRequest, stream *connect.ServerStream[pb.Lease]) error {
 	if r.Instance == nil {
 		return invalid("instance is required")
-	}
-	if net.ParseIP(r.Instance.Address).IsUnspecified() {
-		return invalid("the address is a wildcard, which callers cannot dial")
 	}
 	i := instance{
 		Name: r.Service, ID: r.Instance.Id,
