@@ -79,9 +79,12 @@ var nodeFeatures = []feature{
 		l.borrow()
 		next := follow(l, openCache(l).Events(l.ctx))
 		next(func(e cache.Event) bool { return e.Kind == cache.Synced })
-		l.timeRepeats(1, func(i int) {
-			must(l.client(1).Put(l.ctx, child(l.subject(), 0), []byte(strconv.Itoa(i))))(l)
-			next(func(e cache.Event) bool { return e.Kind == cache.Updated })
+		const changes = 4 // on Consul each is a listing
+		l.time(changes, func() {
+			for i := range changes {
+				must(l.client(1).Put(l.ctx, child(l.subject(), 0), []byte(strconv.Itoa(i))))(l)
+				next(func(e cache.Event) bool { return e.Kind == cache.Updated })
+			}
 		})
 	}},
 	{"cache-get", 10_000, "nodes", "read", func(l *lab) {
