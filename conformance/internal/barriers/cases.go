@@ -156,7 +156,7 @@ func died(e *kit.Env) {
 	kit.Quiet(e, leaving.Done, "a member waits for the others to leave")
 	b.Link.Expire()
 	leaving.Value("a member that died does not hang the rest")
-	kit.Must(b.Put(e.Context(), "/elsewhere", nil)) // so that it finds out now
+	kit.Must(b.Exists(e.Context(), "/elsewhere")) // so that it finds out now
 	kit.Await(e, dead.Context().Done(), "a member is told of its loss")
 	e.WantError(dead.Leave(e.Context()), coord.ErrSessionLost, "a member that was left behind hears of it")
 }
