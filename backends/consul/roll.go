@@ -14,13 +14,24 @@ const manyNames = 24
 // for keys alone. A sequential name is used once, so its Seq cannot change.
 type roll map[string]driver.Node
 
+// ofNames sizes v up by its names alone.
+func (v view) ofNames(bulky bool) view {
+	size := 0
+	for _, node := range v.nodes {
+		size += len(node.Path)
+	}
+	v.large, v.bulky = size > largeBytes, bulky && len(v.nodes) > 0
+	return v
+}
+
 // rollOf returns nil for a view that is better listed whole.
 func rollOf(q driver.Query, v view) roll {
-	if q.Scope != driver.Names || v.large || len(v.nodes) < manyNames {
+	if q.Scope != driver.Names || v.large || len(v.nodes) < manyNames && !v.bulky {
 		return nil
 	}
 	known := make(roll, len(v.nodes))
 	for _, node := range v.nodes {
+		node.Data = nil
 		known[keyOf(node.Path)] = node
 	}
 	return known
@@ -49,5 +60,5 @@ func (w *watch) complete(ctx context.Context, r reply) (view, error) {
 		return w.reread(ctx)
 	}
 	v.nodes = append(v.nodes, nodesOf(w.query, pairs)...)
-	return v, err
+	return v.ofNames(w.at.bulky), err
 }

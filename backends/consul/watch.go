@@ -27,17 +27,19 @@ type view struct {
 	nodes []driver.Node
 	index uint64
 	large bool
+	bulky bool // its names are few enough, but their values are large
 }
 
 func (s *session) viewOf(q driver.Query, r reply) view {
 	v := view{nodes: nodesOf(q, r.pairs), index: r.index}
 	size := 0
 	for _, pair := range r.pairs {
-		if size += len(pair.Key); q.Scope != driver.Names {
-			size += pairOverhead + len(pair.Value)
-		}
+		size += pairOverhead + len(pair.Key) + len(pair.Value)
 	}
 	deep := wantsChildren(q) && !s.noteShape(q.Path, v.nodes)
+	if q.Scope == driver.Names && !deep {
+		return v.ofNames(size > largeBytes)
+	}
 	v.large = deep || q.Scope != driver.Self && size > largeBytes
 	return v
 }
@@ -49,10 +51,11 @@ type position struct {
 	version int64 // of the first node
 	empty   bool
 	large   bool
+	bulky   bool
 }
 
 func (v view) position() position {
-	at := position{index: v.index, digest: digest(v.nodes), empty: len(v.nodes) == 0, large: v.large}
+	at := position{index: v.index, digest: digest(v.nodes), empty: len(v.nodes) == 0, large: v.large, bulky: v.bulky}
 	if !at.empty {
 		at.version = v.nodes[0].Version
 	}
