@@ -9,6 +9,8 @@ import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.apache.curator.framework.CuratorFramework;
 import org.apache.curator.framework.CuratorFrameworkFactory;
@@ -33,7 +35,7 @@ public class Workloads {
 
     private interface Acquire { AutoCloseable acquire() throws Exception; }
 
-    private interface Op { void run(int worker, boolean warming) throws Exception; }
+    private interface Op { void run(int worker, BooleanSupplier warming) throws Exception; }
 
     private interface Task { void run(int index) throws Exception; }
 
@@ -59,9 +61,10 @@ public class Workloads {
     private record Room(int limit, AtomicInteger inside) {
         Room(int limit) { this(limit, new AtomicInteger()); }
 
-        void visit(Acquire lock, long stayMillis) throws Exception {
+        void visit(Acquire lock, LongSupplier stay) throws Exception {
             try (var hold = lock.acquire()) {
                 check(inside.incrementAndGet() <= limit, "the lock let in too many holders");
+                long stayMillis = stay.getAsLong();
                 if (stayMillis > 0) Thread.sleep(stayMillis);
                 inside.decrementAndGet();
             }
@@ -80,7 +83,7 @@ public class Workloads {
         var room = new Room(1);
         try (var clients = new Clients(t, t.clients)) {
             var locks = clients.all.stream().map(c -> mutex(c, t.path + "/lock")).toList();
-            return loop(t, (w, warming) -> room.visit(locks.get(w % t.clients), warming ? 2 : 0));
+            return loop(t, (w, warming) -> room.visit(locks.get(w % t.clients), () -> warming.getAsBoolean() ? 2 : 0));
         }
     }
 
@@ -88,7 +91,7 @@ public class Workloads {
         var room = new Room(t.size);
         try (var clients = new Clients(t, t.clients)) {
             var all = clients.all.stream().map(c -> new InterProcessSemaphoreV2(c, t.path + "/semaphore", t.size)).toList();
-            return loop(t, (w, warming) -> room.visit(all.get(w % t.clients)::acquire, warming ? 2L * t.size : 0));
+            return loop(t, (w, warming) -> room.visit(all.get(w % t.clients)::acquire, () -> warming.getAsBoolean() ? 2L * t.size : 0));
         }
     }
 
@@ -112,7 +115,7 @@ public class Workloads {
     private static void probe(Trial t) throws Exception {
         var room = new Room(1);
         try (var rivals = new Clients(t, 2)) {
-            each(2, i -> room.visit(mutex(rivals.of(i), t.path + "/probe"), 20));
+            each(2, i -> room.visit(mutex(rivals.of(i), t.path + "/probe"), () -> 20));
         }
     }
 
@@ -202,9 +205,9 @@ public class Workloads {
         each(t.clients * t.threads, worker -> {
             var own = new ArrayList<Long>();
             for (long began = System.nanoTime(), ended; began < closes; began = ended) {
-                op.run(worker, began < opens);
+                op.run(worker, () -> System.nanoTime() < opens);
                 ended = System.nanoTime();
-                if (ended > opens) own.add(ended - began);
+                if (ended > opens) own.add(ended - Math.max(began, opens));
                 if (ended > opens && ended < closes) inWindow.incrementAndGet();
             }
             latencies.addAll(own);

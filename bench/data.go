@@ -31,13 +31,26 @@ func withNode[A any](ctx context.Context, t *trial, data []byte) (clients []A, p
 	return clients, path, err
 }
 
-func oneCounter(ctx context.Context, t *trial) (sample, error) {
+func oneCounter(ctx context.Context, t *trial) (sample, error) { return addUp(ctx, t, false) }
+
+// orderlyCounter keeps the goroutines of a peer's client from racing each other.
+func orderlyCounter(ctx context.Context, t *trial) (sample, error) { return addUp(ctx, t, true) }
+
+func addUp(ctx context.Context, t *trial, orderly bool) (sample, error) {
 	clients, path, err := withNode[counting](ctx, t, nil)
 	if err != nil {
 		return sample{}, err
 	}
 	var added atomic.Int64
+	local := make([]chan struct{}, len(clients))
+	for i := range local {
+		local[i] = make(chan struct{}, 1)
+	}
 	s, err := t.loop(ctx, func(ctx context.Context, at turn) error {
+		if _, combines := clients[at.client].(quorateClient); orderly && !combines {
+			local[at.client] <- struct{}{}
+			defer func() { <-local[at.client] }()
+		}
 		added.Add(1)
 		return clients[at.client].increment(ctx, path)
 	})

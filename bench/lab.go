@@ -139,7 +139,7 @@ func (l *lab) timeRepeats(units int, do func(i int)) {
 func (l *lab) until(reached func() bool) {
 	for !reached() {
 		l.check(l.ctx.Err())
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(2 * time.Millisecond)
 	}
 }
 

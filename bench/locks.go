@@ -44,10 +44,11 @@ func contend[A any](ctx context.Context, t *trial, limit int64, lockOf func(A) a
 	}
 	r := room{limit: limit}
 	return t.loop(ctx, func(ctx context.Context, at turn) error {
-		if at.warming {
-			return r.visit(ctx, locks[at.client], func() { time.Sleep(time.Duration(limit) * 2 * time.Millisecond) })
-		}
-		return r.visit(ctx, locks[at.client], runtime.Gosched)
+		return r.visit(ctx, locks[at.client], func() {
+			if runtime.Gosched(); at.warming() {
+				time.Sleep(time.Duration(limit) * 2 * time.Millisecond)
+			}
+		})
 	})
 }
 

@@ -69,8 +69,10 @@ func (t *trial) hangUp() error {
 // A turn tells an operation who runs it, and when.
 type turn struct {
 	client, worker int
-	warming        bool
+	opens          time.Time
 }
+
+func (t turn) warming() bool { return time.Now().Before(t.opens) }
 
 // loop runs op on every goroutine of the workload: untimed for a fifth of the
 // window, and then for the window. Operations that end after it add nothing to
@@ -82,12 +84,12 @@ func (t *trial) loop(ctx context.Context, op func(context.Context, turn) error) 
 	closes := opens.Add(t.window)
 	err := each(ctx, workers, workers, func(ctx context.Context, w int) error {
 		for began := time.Now(); began.Before(closes) && ctx.Err() == nil; {
-			if err := op(ctx, turn{w % t.clients, w, began.Before(opens)}); err != nil {
+			if err := op(ctx, turn{w % t.clients, w, opens}); err != nil {
 				return err
 			}
 			ended := time.Now()
 			if ended.After(opens) {
-				latencies[w] = append(latencies[w], ended.Sub(began))
+				latencies[w] = append(latencies[w], min(ended.Sub(began), ended.Sub(opens)))
 				if ended.Before(closes) {
 					inWindow[w]++
 				}

@@ -48,6 +48,7 @@ var workloads = []workload{
 	{"spread", 1, 64, lockEach, aim(3, 1.5, 3), true},
 	{"fresh", 1, 64, freshLocks, aim(3, 2, 3), true},
 	{"counter", 4, 16, oneCounter, aim(20, 20, 20), false},
+	{"orderly-counter", 4, 16, orderlyCounter, nil, false},
 	{"semaphore", 16, 1, oneSemaphore, aim(2, 0.9, 2).and(servers.Etcd, target{versus: "handoff"}), false},
 	{"queue", 8, 1, oneQueue, aim(2, 2, 0), false},
 	{"cache", 1, 1, loadCache, aim(2, 1/1.5, 1/1.5), false},
