@@ -57,7 +57,7 @@ func (c *Consumer[T]) process(ctx context.Context, item *Item[T], work func(cont
 			_ = item.Return(item.Context()) // it goes on in the background
 		})
 	}()
-	if settling.Wait(); ctx.Err() != nil || item.held.claim.Err() != nil {
+	if settling.Wait(); ctx.Err() != nil || c.feed.ctx.Err() != nil || item.held.claim.Err() != nil {
 		return
 	}
 	bounded, cancel := ctxs.Either(ctx, item.Context())
