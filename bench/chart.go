@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -89,7 +90,7 @@ func newBar(y int, r row) bar {
 	left, right := scale(min(ratio, 1)), scale(max(ratio, 1))
 	b := bar{
 		Y: y, X: left, Width: right - left, Text: fmt.Sprintf("%.2f", ratio), Met: r.met(),
-		Low: scale(slices.Min(r.ratios)), High: scale(slices.Max(r.ratios)), Target: scale(r.target.ratio),
+		Low: scale(slices.Min(r.ratios)), High: scale(slices.Max(r.ratios)), Target: scale(cmp.Or(r.target.ratio, 1)),
 	}
 	b.TextX = max(right, b.High, b.Target) + 6
 	return b

@@ -19,7 +19,9 @@ type consulClient struct {
 
 func dialConsul(ctx context.Context, s *site) (client, error) {
 	// The default pool is too small for 64 goroutines, which would keep dialling.
-	transport := &http.Transport{MaxIdleConnsPerHost: 256}
+	// Each needs two connections, and the agent drops those past its limit of 200.
+	const connections = 144
+	transport := &http.Transport{MaxIdleConnsPerHost: connections, MaxConnsPerHost: connections}
 	conn, err := api.NewClient(&api.Config{Address: s.hosts[rand.N(len(s.hosts))], Scheme: "http", Transport: transport})
 	if err != nil {
 		return nil, err

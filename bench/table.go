@@ -121,6 +121,9 @@ func (r row) verdict() []string {
 		return make([]string, 3)
 	}
 	ratio := fmt.Sprintf("**%.2f** (%.2f–%.2f)", median(r.ratios), slices.Min(r.ratios), slices.Max(r.ratios))
+	if r.target.ratio == 0 {
+		return []string{ratio, "", ""}
+	}
 	goal := fmt.Sprintf("%.2g", r.target.ratio)
 	if r.target.p99 > 0 {
 		ratio += fmt.Sprintf(", p99 %.1f times lower", r.p99)
