@@ -17,6 +17,9 @@ const (
 	eagerCommits = 2
 	// maxCommits bounds the commits in flight, and so the session's receipts.
 	maxCommits = 16
+	// fullBatch is as many transactions as fit a commit if each creates a node
+	// under a parent of its own, as locks do.
+	fullBatch = driver.MaxPaths/2 - 1
 	// lookahead bounds the search of the queue for transactions to batch.
 	lookahead = 2 * driver.MaxPaths
 )
@@ -109,6 +112,9 @@ func (p *pipeline) dispatch() {
 		}
 		p.inFlight++
 		p.couriers.run(p.session, func() { p.send(batch, ops, r) })
+		if len(batch) >= fullBatch && len(p.queue) < fullBatch {
+			return // in such a rush, the rest will soon have company
+		}
 	}
 }
 
