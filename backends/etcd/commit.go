@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quorate-go/quorate/coord/driver"
 )
@@ -20,8 +19,8 @@ func (s *session) Commit(ctx context.Context, ops []driver.Op) ([]driver.Result,
 	}
 	childless := map[string]int64{}
 	for curious := false; ; curious = true {
-		t := newTxn(ops, s.namespace, s.lease, childless, curious)
-		resp, err := t.send(ctx, m.kv)
+		t := s.newTxn(ops, childless, curious)
+		resp, err := pb.NewKVClient(m).Txn(ctx, t.request)
 		if err != nil {
 			if refused := refusal(err); refused != nil {
 				return nil, s.noteExpiry(refused)
@@ -53,7 +52,7 @@ func (s *session) Commit(ctx context.Context, ops []driver.Op) ([]driver.Result,
 	}
 }
 
-func (s *session) results(ctx context.Context, ops []driver.Op, resp *clientv3.TxnResponse) []driver.Result {
+func (s *session) results(ctx context.Context, ops []driver.Op, resp *pb.TxnResponse) []driver.Result {
 	results := make([]driver.Result, len(ops))
 	listings := slices.DeleteFunc(resp.Responses, func(r *pb.ResponseOp) bool { return r.GetResponseRange() == nil })
 	for i, op := range ops {

@@ -129,7 +129,7 @@ func TestVersionDoesNotSurviveRecreation(t *testing.T) {
 func TestRevokedLeaseExpiresTheSession(t *testing.T) {
 	f := newFixture(t)
 	s := f.open()
-	must(f.native.Revoke(f.ctx, s.lease))
+	must(f.native.Revoke(f.ctx, clientv3.LeaseID(s.lease)))
 	if _, err := s.Commit(f.ctx, []driver.Op{{Kind: driver.Create, Path: f.ns + "/a", Ephemeral: true}}); !errors.Is(err, driver.ErrExpired) {
 		t.Errorf("ephemeral create: %v", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -21,8 +22,8 @@ func beneath(path string) span {
 }
 
 // firstKeys reads the names of up to limit keys.
-func (s span) firstKeys(limit int64) clientv3.Op {
-	return clientv3.OpGet(s.start, clientv3.WithRange(s.end), clientv3.WithKeysOnly(), clientv3.WithLimit(limit))
+func (s span) firstKeys(limit int64) *pb.RangeRequest {
+	return &pb.RangeRequest{Key: []byte(s.start), RangeEnd: []byte(s.end), KeysOnly: true, Limit: limit}
 }
 
 // childAbove returns the child of parent that key lies beneath, if key is

@@ -17,7 +17,12 @@ import (
 	"github.com/quorate-go/quorate/coord/driver"
 )
 
-const defaultPort = 2379
+const (
+	defaultPort = 2379
+	// window is the most that gRPC would let its flow control grow to. Left to
+	// find that out, it follows nearly every reply with a ping.
+	window = 16 << 20
+)
 
 // A route says how to reach a cluster.
 type route struct {
@@ -89,7 +94,8 @@ func (t transport) dial(life context.Context, endpoint string) (*grpc.ClientConn
 		return conn, err
 	}
 	return grpc.NewClient("passthrough:///"+url.PathEscape(endpoint),
-		grpc.WithTransportCredentials(security), grpc.WithContextDialer(connect))
+		grpc.WithTransportCredentials(security), grpc.WithContextDialer(connect),
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window))
 }
 
 // mismatch reports a server that speaks TLS when we do not, or the reverse.

@@ -11,7 +11,6 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quorate-go/quorate/coord/driver"
 )
@@ -22,7 +21,7 @@ var errLeaderUnsettled = errors.New("the leader keeps changing")
 type session struct {
 	cluster   *cluster
 	namespace string
-	lease     clientv3.LeaseID
+	lease     int64
 	seen      atomic.Int64 // the highest revision that the session knows of
 }
 
@@ -44,7 +43,7 @@ func (s *session) grant(ctx context.Context, ttl time.Duration) error {
 	if err != nil {
 		return harmless(ctx, err) // a lease granted unbeknown to us holds nothing, and expires
 	}
-	s.lease = clientv3.LeaseID(resp.ID)
+	s.lease = resp.ID
 	return nil
 }
 
@@ -105,7 +104,7 @@ func (s *session) keepAlive(ctx context.Context, m *member) (*pb.LeaseKeepAliveR
 		return nil, err
 	}
 	// After io.EOF it is Recv that has the stream's error.
-	if err := stream.Send(&pb.LeaseKeepAliveRequest{ID: int64(s.lease)}); err != nil && !errors.Is(err, io.EOF) {
+	if err := stream.Send(&pb.LeaseKeepAliveRequest{ID: s.lease}); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	return stream.Recv()
@@ -133,7 +132,7 @@ func (s *session) revoke(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := pb.NewLeaseClient(m).LeaseRevoke(ctx, &pb.LeaseRevokeRequest{ID: int64(s.lease)}); err != nil {
+	if _, err := pb.NewLeaseClient(m).LeaseRevoke(ctx, &pb.LeaseRevokeRequest{ID: s.lease}); err != nil {
 		return harmless(ctx, err)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
 	"github.com/quorate-go/quorate/coord/driver"
@@ -69,7 +70,7 @@ func subscribe(ctx context.Context, m *member, spans []span) (sub *subscription,
 	// Either permission is lacking or the stream's token has lapsed, and older
 	// servers do not say which. A read tells, and replaces a lapsed token.
 	for _, keys := range spans {
-		if _, err := m.kv.Do(ctx, keys.firstKeys(1)); err != nil {
+		if _, err := pb.NewKVClient(m).Range(ctx, keys.firstKeys(1)); err != nil {
 			return nil, 0, err
 		}
 	}
