@@ -22,6 +22,7 @@ type config struct {
 	auth          bool
 	clientAgent   bool
 	defaultMinTTL bool
+	slowReaper    bool
 }
 
 // WithImage sets the image, which must be laid out like the official one.
@@ -56,6 +57,10 @@ func WithClientAgent() Option { return func(c *config) { c.clientAgent = true } 
 // which is otherwise lowered to 1s.
 func WithDefaultMinTTL() Option { return func(c *config) { c.defaultMinTTL = true } }
 
+// WithSlowReaper has ZooKeeper remove five empty containers a second, so that a
+// test can act between the server's listing one and removing it.
+func WithSlowReaper() Option { return func(c *config) { c.slowReaper = true } }
+
 func newConfig(kind Kind, opts []Option) config {
 	c := config{kind: kind, size: 1, image: kind.setting("IMAGE")}
 	for _, opt := range opts {
@@ -72,6 +77,8 @@ func (c config) validate() error {
 		return fmt.Errorf("%d members: want 1 to %d", c.size, maxMembers)
 	case c.kind != Consul && (c.clientAgent || c.defaultMinTTL):
 		return errors.New("WithClientAgent and WithDefaultMinTTL are for Consul only")
+	case c.kind != ZooKeeper && c.slowReaper:
+		return errors.New("WithSlowReaper is for ZooKeeper only")
 	}
 	return nil
 }

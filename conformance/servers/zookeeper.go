@@ -34,8 +34,8 @@ ssl.keyStore.location=` + serverFile + `
 ssl.trustStore.location=` + caFile + `
 `
 
-// zoo.cfg cannot set these. They reap empty containers in half a second, not a minute.
-const zooKeeperJavaOptions = "-Dznode.container.checkIntervalMs=500 -Dznode.container.maxPerMinute=1000000"
+// zoo.cfg cannot set these. They look for empty containers twice a second, not once a minute.
+const zooKeeperJavaOptions = "-Dznode.container.checkIntervalMs=500 -Dznode.container.maxPerMinute=%d"
 
 var zooKeeperStatus = regexp.MustCompile(`(?s)version: ([\d.]+).*Mode: (\w+)`)
 
@@ -58,9 +58,13 @@ func (zooKeeper) blueprint(m *Member) blueprint {
 			settings = append(settings, fmt.Sprintf("server.%d=%s:2888:3888", peer.id, peer.peerIP))
 		}
 	}
+	reapsPerMinute := 1_000_000
+	if s.slowReaper {
+		reapsPerMinute = 300
+	}
 	return blueprint{
 		clientPort: "2181",
-		env:        map[string]string{"JAVA_TOOL_OPTIONS": zooKeeperJavaOptions},
+		env:        map[string]string{"JAVA_TOOL_OPTIONS": fmt.Sprintf(zooKeeperJavaOptions, reapsPerMinute)},
 		files:      map[string]string{"/conf/zoo.cfg": strings.Join(settings, "\n"), "/data/myid": fmt.Sprintln(m.id)},
 	}
 }
