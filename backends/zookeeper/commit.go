@@ -63,7 +63,7 @@ func (p *plan) send(ctx context.Context, l *link, ops []driver.Op) ([]driver.Res
 	if ctx.Err() != nil {
 		return nil, errGaveUp(ctx)
 	}
-	if err := p.sweep(ctx, l); err != nil {
+	if err := p.sendAhead(ctx, l); err != nil {
 		return nil, err
 	}
 	steps := p.steps()
@@ -84,20 +84,6 @@ func (p *plan) send(ctx context.Context, l *link, ops []driver.Op) ([]driver.Res
 	results := p.results(ops, steps, outcomes, sent.zxid)
 	addListings(ctx, results)
 	return results, nil
-}
-
-// sweep removes the leftovers for which the multi has no room. Directories may
-// go at any time, so that need not be atomic, and the multi fails if any stay.
-func (p *plan) sweep(ctx context.Context, l *link) error {
-	for i, r := range p.leftovers {
-		if c := l.send(r); i%window == window-1 {
-			_, err := c.wait(ctx)
-			if refused, _ := errors.AsType[code](err); err != nil && !refused.isCondition() {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // awaitMulti is the one place where silence does not mean that nothing

@@ -85,15 +85,6 @@ func testPin(f *fixture) {
 	if pinned, _, _ := native.Exists(privateOf(f.ns + "/empty")); !pinned {
 		f.Error("a node over an empty container has no pin")
 	}
-
-	must(native.CreateContainer(f.ns+"/pruned", nil, zk.FlagContainer, openACL))
-	f.refuses(s, driver.ErrNotFound, f.delete("/pruned"))
-	for _, path := range []string{"/dir", "/pruned"} {
-		f.commit(s, f.create(path, "again"))
-		if pinned, _, _ := native.Exists(privateOf(f.ns + path)); !pinned {
-			f.Errorf("%s has no pin, though the server may still mean to reap what was there", path)
-		}
-	}
 }
 
 func testLeftovers(f *fixture) {

@@ -47,12 +47,16 @@ func TestServer(t *testing.T) {
 		"DigestAuth":              testDigestAuth,
 		"TLSToPlainServer":        testTLSToPlainServer,
 	} {
-		t.Run(name, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			test(&fixture{T: t, ctx: ctx, addr: addr, ns: "/zk-" + rand.Text()})
-		})
+		runFixture(t, addr, name, test)
 	}
+}
+
+func runFixture(t *testing.T, addr, name string, test func(*fixture)) {
+	t.Run(name, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		test(&fixture{T: t, ctx: ctx, addr: addr, ns: "/zk-" + rand.Text()})
+	})
 }
 
 // A fixture is one test's namespace on the server.

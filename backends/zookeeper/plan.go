@@ -9,9 +9,6 @@ import (
 	"github.com/quorate-go/quorate/coord/driver"
 )
 
-// maxLeftovers bounds the leftover directories that one multi removes.
-const maxLeftovers = 256
-
 // A plan is a commit as one multi. If the survey that it rests on is out of
 // date in any way that matters, the multi fails.
 type plan struct {
@@ -21,9 +18,12 @@ type plan struct {
 	// The multi is these three in order, so that checks see the state before.
 	checks, preparations, writes []step
 
-	epochs    map[string]epochUse
-	made      map[string]bool // directories
-	leftovers []request       // children first; those that remain go ahead of the multi
+	epochs map[string]epochUse
+	made   map[string]bool // directories
+
+	// These go ahead of the multi.
+	homes     []string  // to make, for the markers of leftovers
+	leftovers []request // a multi for each, children first
 }
 
 // A step is a part of a multi, and the index of the op that it carries out.
@@ -50,11 +50,7 @@ func (s *session) plan(ops []driver.Op, v *survey) (*plan, error) {
 	if err := p.addEpochs(); err != nil {
 		return nil, fmt.Errorf("%w: the namespace is an ephemeral node, or lies beneath one", driver.ErrRejected)
 	}
-	excess := max(len(p.leftovers)-maxLeftovers, 0)
-	for _, r := range p.leftovers[excess:] {
-		p.prepare(r)
-	}
-	p.leftovers = p.leftovers[:excess]
+	p.absorbLeftovers()
 	return p, nil
 }
 
@@ -62,6 +58,12 @@ func (p *plan) steps() []step { return slices.Concat(p.checks, p.preparations, p
 
 func (p *plan) prepare(r request)          { p.preparations = append(p.preparations, step{r, noOp}) }
 func (p *plan) write(index int, r request) { p.writes = append(p.writes, step{r, index}) }
+
+func (p *plan) support(requests ...request) {
+	for _, r := range requests {
+		p.write(noOp, r)
+	}
+}
 
 func (p *plan) addCreate(i int, op driver.Op) error {
 	if err := p.addAncestors(op.Path); err != nil {
@@ -95,8 +97,8 @@ func (p *plan) addCreate(i int, op driver.Op) error {
 	r.data = nil
 	p.write(i, r)
 	p.write(i, setData(op.Path, op.Data, 0))
-	if !op.Ephemeral && p.session.formerDirs.has(op.Path) {
-		p.addPin(op.Path)
+	if !op.Ephemeral {
+		p.pinIfMarked(op.Path)
 	}
 	return nil
 }
@@ -132,9 +134,9 @@ func (p *plan) addAncestors(path string) error {
 
 func (p *plan) addPin(path string) {
 	if pin := privateOf(path); p.survey.znodes[pin].exists {
-		p.write(noOp, check(pin, anyVersion))
+		p.support(check(pin, anyVersion))
 	} else {
-		p.write(noOp, create(pin, nil, 0, p.session.acl))
+		p.support(create(pin, nil, 0, p.session.acl))
 	}
 }
 
@@ -197,16 +199,13 @@ func (p *plan) addRemoval(index int, path string, version int32) error {
 	if c.occupied {
 		return driver.ErrNotEmpty
 	}
-	for _, r := range slices.Backward(c.leftovers) {
-		p.leftovers = append(p.leftovers, r)
-	}
-	p.session.formerDirs.add(c.leftovers...)
-	if c.private || p.survey.znodes[path].dir {
-		p.session.formerDirs.add(remove(path, version))
-	}
-	if c.private {
-		p.write(noOp, remove(privateOf(path), anyVersion))
+	p.addLeftovers(path, c.leftovers)
+	if c.pin.exists {
+		p.support(remove(privateOf(path), c.pin.Version))
 	}
 	p.write(index, remove(path, version))
+	if p.survey.mayBeContainer(path) {
+		p.support(p.marking(path)...)
+	}
 	return nil
 }

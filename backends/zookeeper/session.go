@@ -19,8 +19,6 @@ type session struct {
 	dialer dialer
 	hints  hints
 
-	formerDirs formerDirs
-
 	life    context.Context
 	end     context.CancelCauseFunc // with the error of all later calls
 	running sync.WaitGroup

@@ -18,17 +18,23 @@ type survey struct {
 	znodes map[string]znode
 	// beneath has an entry for each znode with children that may have to go.
 	beneath map[string]contents
+	// markers has the children of those that exist, for the znodes that may go.
+	markers map[string][]string
+}
+
+func newSurvey(thorough bool) *survey {
+	return &survey{thorough: thorough, znodes: map[string]znode{}, beneath: map[string]contents{}, markers: map[string][]string{}}
 }
 
 // contents is what lies beneath a znode.
 type contents struct {
 	occupied  bool      // by a node
-	private   bool      // the znode has the driver's own child
+	pin       znode     // the driver's own child
 	leftovers []request // remove everything else, parents first
 }
 
 func (s *session) survey(ctx context.Context, l *link, ops []driver.Op, thorough bool) (*survey, error) {
-	v := &survey{thorough: thorough, znodes: map[string]znode{}, beneath: map[string]contents{}}
+	v := newSurvey(thorough)
 	var epochs, paths []string
 	for _, op := range ops {
 		if !thorough && s.guess(v, op) || op.Unique && s.recall(v, op) {
@@ -37,6 +43,9 @@ func (s *session) survey(ctx context.Context, l *link, ops []driver.Op, thorough
 		paths = append(paths, op.Path)
 		if op.Kind == driver.Create {
 			paths = slices.AppendSeq(append(paths, privateOf(op.Path)), driver.Ancestors(op.Path, "/"))
+			if marker, ok := markerOf(op.Path, s.cfg.Namespace); ok && reusable(op) && !op.Ephemeral {
+				paths = append(paths, marker)
+			}
 		}
 		if epoch, ok := epochOf(op.Path, s.cfg.Namespace); ok && reusable(op) {
 			epochs = append(epochs, epoch)
@@ -49,14 +58,37 @@ func (s *session) survey(ctx context.Context, l *link, ops []driver.Op, thorough
 	err := l.fetch(ctx, slices.Concat(distinct(epochs), distinct(paths)), stat, func(path string, z znode) {
 		v.znodes[path] = z
 	})
+	if err != nil {
+		return nil, err
+	}
+	return v, s.surveyRemovals(ctx, l, v, ops)
+}
+
+// surveyRemovals adds what it takes to remove the znodes that ops do away with.
+func (s *session) surveyRemovals(ctx context.Context, l *link, v *survey, ops []driver.Op) (err error) {
+	var toMark []string
 	for _, op := range ops {
 		z := v.znodes[op.Path]
 		goes := op.Kind == driver.Delete && !z.dir || op.Kind == driver.Create && op.Ephemeral && z.dir
-		if err == nil && goes && z.NumChildren > 0 {
-			v.beneath[op.Path], err = l.explore(ctx, op.Path)
+		if goes && z.NumChildren > 0 {
+			if v.beneath[op.Path], err = l.explore(ctx, op.Path); err != nil {
+				return err
+			}
+		}
+		if c := v.beneath[op.Path]; goes && !c.occupied {
+			toMark = append(toMark, pathsOf(c.leftovers)...)
+			if v.mayBeContainer(op.Path) {
+				toMark = append(toMark, op.Path)
+			}
 		}
 	}
-	return v, err
+	return s.surveyMarkers(ctx, l, v, toMark)
+}
+
+// mayBeContainer goes by what is known of a znode, as the server does not tell.
+func (v *survey) mayBeContainer(path string) bool {
+	pin := v.beneath[path].pin
+	return v.znodes[path].dir || pin.exists && pin.Version == 0
 }
 
 // guess reports whether op is worth trying without a read.
@@ -134,7 +166,7 @@ func (c *contents) add(root, at string, z znode) {
 	switch {
 	case !z.exists:
 	case at == privateOf(root):
-		c.private = true
+		c.pin = z
 	case private(at):
 		c.leftovers = append(c.leftovers, remove(at, anyVersion))
 	case z.dir && (name == driver.Receipts || driver.CheckName(name) == nil):

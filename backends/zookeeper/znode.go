@@ -87,8 +87,8 @@ func sequence(path string) (seq int64, ok bool) {
 }
 
 // privateOf returns the path of the driver's own child of path. Beneath a node
-// that was created over a directory it is a pin: the server reaps a container
-// that has no children, data and all. Beneath the namespace it holds the epochs.
+// that took a directory's place it is a pin: the server reaps a container that
+// has no children, data and all. Beneath the namespace it holds the epochs.
 func privateOf(path string) string { return driver.Prefix(path) + driver.Private }
 
 // private reports whether path is the driver's own.

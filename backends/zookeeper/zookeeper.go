@@ -15,6 +15,8 @@ package zookeeper
 //	read.go, pipeline.go   Read
 //	watch.go, watchers.go  Watch
 //	commit.go              Commit: look (survey.go), translate (plan.go), send
+//	leftovers.go           removing directories
+//	marker.go              keeping the server from reaping a node in their place
 
 import (
 	"context"
