@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/url"
 	"slices"
@@ -80,8 +81,8 @@ func testNodeOutlivesTheSweep(f *fixture) {
 func testRenewedMarkerOutlivesTheSweep(f *fixture) {
 	s, native := f.session(), f.native()
 	var dirs, holds []string
-	for i := range 8 {
-		dir := fmt.Sprint("/", i)
+	for range 10 {
+		dir := "/" + rand.Text() // the server goes in hash order, which keeps similar names together
 		marker, _ := markerOf(f.ns+dir, f.ns)
 		f.commit(s, f.create(dir, ""))
 		f.commit(s, f.delete(dir)) // leaves the epoch
@@ -120,6 +121,7 @@ func testRenewedMarkerOutlivesTheSweep(f *fixture) {
 		})
 	}
 	wg.Wait()
+	f.awaitListing(s, "/next-sweep")
 	for _, dir := range dirs {
 		if len(f.read(s, dir, driver.Self)) == 0 {
 			f.Errorf("the server took the node %s", dir)
