@@ -41,14 +41,16 @@ func (c *Client) Claim(ctx context.Context, path string, data []byte, modes ...M
 }
 
 // ClaimIf is like [Client.Claim] for the node of a [CreateOp], which it creates
-// only if the conditions hold. They are made by [CheckOp].
-func (c *Client) ClaimIf(ctx context.Context, op Op, conditions ...Op) (*Claim, Result, error) {
+// in one transaction with others. If any of those writes, the call can fail with
+// [ErrOutcomeUnknown], as Commit can. The claim's node still does not stay behind.
+func (c *Client) ClaimIf(ctx context.Context, op Op, others ...Op) (*Claim, Result, error) {
 	op.mode |= Ephemeral
-	all := append([]Op{op}, conditions...)
+	all := append([]Op{op}, others...)
+	undoable := !slices.ContainsFunc(others, func(o Op) bool { return o.kind != driver.Check })
 	var result Result
 	claim, err := call(ctx, c, "claim", op.path, func(observed context.Context) (claim *Claim, err error) {
-		if op.kind != driver.Create || slices.ContainsFunc(conditions, func(o Op) bool { return o.kind != driver.Check || o.claim != nil }) {
-			return nil, fmt.Errorf("%w: a claim takes one CreateOp, and then only CheckOps", ErrInvalidTransaction)
+		if op.kind != driver.Create {
+			return nil, fmt.Errorf("%w: the first operation of a claim must be a CreateOp", ErrInvalidTransaction)
 		}
 		ops, err := c.compileAll(all)
 		if err != nil {
@@ -59,19 +61,18 @@ func (c *Client) ClaimIf(ctx context.Context, op Op, conditions ...Op) (*Claim, 
 				ops, _ = c.compileAll(all) // the old name may be taken by the old session
 			}
 			create := ops[0]
-			results, err := s.pipeline.submit(bounded, &txn{ops: ops, failures: failures, unattended: func(results []driver.Result, err error) {
+			results, err := s.submitGuarded(bounded, all, ops, failures, func(results []driver.Result, err error) {
 				if err == nil {
 					c.conn.spawn(c.newClaim(ctx, s, create, results[0]).Drop)
 				}
-			}})
-			switch {
-			case errors.Is(err, ErrOutcomeUnknown):
+			})
+			if errors.Is(err, ErrOutcomeUnknown) && undoable {
 				return retryable{errors.New("the create was not confirmed")} // and is undone, whatever became of it
-			case err != nil:
-				return blame(all, err)
 			}
-			claim, result = c.newClaim(ctx, s, create, results[0]), c.result(create, results[0])
-			return nil
+			if err == nil {
+				claim, result = c.newClaim(ctx, s, create, results[0]), c.result(create, results[0])
+			}
+			return err
 		})
 		return claim, err
 	})

@@ -12,7 +12,8 @@ import (
 
 // submitGuarded makes one attempt at a transaction. A guard that fails only
 // because someone wrote its node is brought up to date, and judged again.
-func (s *Session) submitGuarded(ctx context.Context, ops []Op, compiled []driver.Op, failures int) ([]driver.Result, error) {
+// For unattended, see txn.
+func (s *Session) submitGuarded(ctx context.Context, ops []Op, compiled []driver.Op, failures int, unattended func([]driver.Result, error)) ([]driver.Result, error) {
 	for {
 		// The versions in compiled were read before this check, as GuardWhile needs.
 		for _, op := range ops {
@@ -20,13 +21,17 @@ func (s *Session) submitGuarded(ctx context.Context, ops []Op, compiled []driver
 				return nil, op.fail(fmt.Errorf("%w: %w", ErrFenced, cause))
 			}
 		}
-		results, err := s.pipeline.submit(ctx, &txn{ops: compiled, failures: failures})
+		results, err := s.pipeline.submit(ctx, &txn{ops: compiled, failures: failures, unattended: unattended})
+		if err == nil {
+			endReleased(ops)
+			return results, nil
+		}
 		culprit, ok := errors.AsType[*driver.OpError](err)
 		if ok && ops[culprit.Index].claim == nil && unmet(err) {
 			return nil, cmp.Or(brokenGuard(ctx, ops, failures), blame(ops, err))
 		}
 		if !ok || ops[culprit.Index].claim == nil || !errors.Is(err, ErrConflict) {
-			return results, blame(ops, err)
+			return nil, blame(ops, err)
 		}
 		guard := ops[culprit.Index]
 		if err := guard.claim.refresh(ctx, failures); errors.Is(err, ErrEvicted) {
@@ -36,6 +41,15 @@ func (s *Session) submitGuarded(ctx context.Context, ops []Op, compiled []driver
 		}
 		compiled = slices.Clone(compiled)
 		compiled[culprit.Index].Version = guard.claim.version.Load()
+	}
+}
+
+// endReleased ends the claims whose nodes a transaction has deleted.
+func endReleased(ops []Op) {
+	for _, op := range ops {
+		if op.claim != nil && op.kind == driver.Delete {
+			op.claim.deleted()
+		}
 	}
 }
 

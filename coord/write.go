@@ -76,7 +76,7 @@ func (c *Client) commit(ctx context.Context, ops []Op) ([]Result, error) {
 	}
 	var done []driver.Result
 	err = c.conn.withSession(ctx, func(ctx context.Context, s *Session, failures int) (err error) {
-		done, err = s.submitGuarded(ctx, ops, compiled, failures)
+		done, err = s.submitGuarded(ctx, ops, compiled, failures, nil)
 		return err
 	})
 	if err != nil {
@@ -85,9 +85,6 @@ func (c *Client) commit(ctx context.Context, ops []Op) ([]Result, error) {
 	results := make([]Result, len(ops))
 	for i, op := range compiled {
 		results[i] = c.result(op, done[i])
-		if claim := ops[i].claim; claim != nil && op.Kind == driver.Delete {
-			claim.deleted()
-		}
 	}
 	return results, nil
 }

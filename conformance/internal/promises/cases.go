@@ -32,6 +32,7 @@ var Cases = []kit.Case{
 	{Name: "SweepNodes", Run: sweepNodes},
 	{Name: "SweepTransaction", Run: sweepTransaction},
 	{Name: "SweepClaim", Run: sweepClaim},
+	{Name: "SweepClaimWithWrites", Run: sweepClaimWithWrites},
 
 	{Name: "WatchesCarryState", Run: watchesCarryState},
 	{Name: "WatchesOutlastOutages", Run: watchesOutlastOutages},

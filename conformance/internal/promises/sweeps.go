@@ -91,6 +91,19 @@ func sweepClaim(e *kit.Env) {
 	})
 }
 
+func sweepClaimWithWrites(e *kit.Env) {
+	kit.Sweep(e, func(t *kit.Trial) {
+		claim, _, err := t.Victim.ClaimIf(t.Ctx, coord.CreateOp("/members/me", nil), coord.CreateOp("/log/line-", nil, coord.Sequential))
+		if t.Succeeded(err, "a claim with a write outlasts a fault") {
+			defer claim.Drop()
+		}
+		t.Settle()
+		n := len(kit.Must(t.Client().Children(t.Context(), "/log")))
+		applied := n == 1 && (err == nil || errors.Is(err, coord.ErrOutcomeUnknown))
+		t.Require(applied || n == 0 && err != nil, "a claim's write is applied once or not at all, as it says: %d times, with error %v", n, err)
+	})
+}
+
 func sweepWatch(e *kit.Env) {
 	kit.Sweep(e, func(t *kit.Trial) {
 		writer, ctx := t.Client(), t.Context()
