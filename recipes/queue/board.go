@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -124,13 +123,13 @@ func (b *board) advance() time.Time {
 	return time.Time{}
 }
 
-// pick takes one of the first few ready items, of the most urgent priority.
-func (b *board) pick(few int) (entry, bool) {
+// pick takes the ready item at rank, counting round, unless the first is more urgent.
+func (b *board) pick(rank int) (entry, bool) {
 	first, ok := b.ready.Min()
 	if !ok {
 		return entry{}, false
 	}
-	c, _ := b.ready.GetAt(rand.N(min(few, b.ready.Len())))
+	c, _ := b.ready.GetAt(rank % b.ready.Len())
 	if c.priority != first.priority {
 		c = first
 	}

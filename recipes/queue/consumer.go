@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"path"
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/recipes/internal/coding"
@@ -49,54 +50,64 @@ func (c *Consumer[T]) Close() error {
 // has heard of. The context bounds the wait alone.
 func (c *Consumer[T]) Take(ctx context.Context) (*Item[T], error) {
 	for {
-		item, err := c.try(ctx, 1)
+		item, err := c.try(ctx, 0)
 		if !errors.Is(err, errBeaten) && !errors.Is(err, errSetAside) {
 			return item, c.queue.fail("take", err)
 		}
 	}
 }
 
-// try makes one attempt, on one of the first few items.
-func (c *Consumer[T]) try(ctx context.Context, few int) (*Item[T], error) {
-	e, err := c.feed.next(ctx, few)
+// try makes one attempt, on the item at rank.
+func (c *Consumer[T]) try(ctx context.Context, rank int) (*Item[T], error) {
+	e, err := c.feed.next(ctx, rank)
 	if err != nil {
 		return nil, err
 	}
 	held, err := c.claim(ctx, e)
-	switch {
-	case errors.Is(err, errHasChildren):
-		c.feed.finish(e.name, func(*board, string) { c.feed.skip(e.name, err) })
-		return nil, errSetAside
-	case errors.Is(err, coord.ErrNotFound):
-		c.feed.finish(e.name, (*board).remove)
-		return nil, errBeaten
-	case errors.Is(err, coord.ErrExists), errors.Is(err, coord.ErrConflict):
-		c.feed.finish(e.name, (*board).doubt)
-		return nil, errBeaten
-	case err != nil:
-		c.feed.finish(e.name, (*board).restore)
+	if err != nil {
 		return nil, err
 	}
+	return c.deliver(ctx, held)
+}
+
+// claim claims an item that the feed has handed out, in one transaction with others.
+func (c *Consumer[T]) claim(ctx context.Context, e entry, others ...coord.Op) (*holding, error) {
+	q := c.queue
+	node, err := q.client.Relaxed().Get(ctx, q.layout.item(e.name)) // the claim checks that it is current
+	if err != nil {
+		return nil, c.miss(e, err)
+	}
+	if node.Dir {
+		c.feed.finish(e.name, func(*board, string) { c.feed.skip(e.name, errHasChildren) })
+		return nil, errSetAside
+	}
+	claim, _, err := q.client.ClaimIf(ctx, coord.CreateOp(q.layout.claim(e.name), nil), append(others, coord.CheckOp(node.Path, node.Version))...)
+	if err != nil {
+		return nil, c.miss(e, err)
+	}
+	return hold(c.feed, e, node, claim), nil
+}
+
+// miss tells the feed what a failed claim says about its item.
+func (c *Consumer[T]) miss(e entry, err error) error {
+	failed, ok := errors.AsType[*coord.Error](err)
+	switch itsOwn := ok && path.Base(failed.Path) == e.name; {
+	case itsOwn && errors.Is(err, coord.ErrNotFound):
+		c.feed.finish(e.name, (*board).remove)
+	case itsOwn && (errors.Is(err, coord.ErrExists) || errors.Is(err, coord.ErrConflict)):
+		c.feed.finish(e.name, (*board).doubt)
+	default:
+		c.feed.finish(e.name, (*board).restore)
+		return err
+	}
+	return errBeaten
+}
+
+func (c *Consumer[T]) deliver(ctx context.Context, held *holding) (*Item[T], error) {
 	value, err := coding.Decode[T](c.queue.codec, bytes.Clone(held.data))
 	if err != nil {
 		held.setAside(ctx, err)
 		return nil, errSetAside
 	}
 	return &Item[T]{Value: value, held: held}, nil
-}
-
-func (c *Consumer[T]) claim(ctx context.Context, e entry) (*holding, error) {
-	q := c.queue
-	node, err := q.client.Relaxed().Get(ctx, q.layout.item(e.name)) // the claim checks that it is current
-	if err != nil {
-		return nil, err
-	}
-	if node.Dir {
-		return nil, errHasChildren
-	}
-	claim, _, err := q.client.ClaimIf(ctx, coord.CreateOp(q.layout.claim(e.name), nil), coord.CheckOp(node.Path, node.Version))
-	if err != nil {
-		return nil, err
-	}
-	return hold(c.feed, e, node, claim), nil
 }

@@ -158,15 +158,15 @@ func (f *feed) change(edit func(*board)) {
 	signal(f.news)
 }
 
-// next waits for an item to try, which is one of the first few. Call finish afterwards.
-func (f *feed) next(ctx context.Context, few int) (entry, error) {
+// next waits for an item to try; see board.pick. Call finish afterwards.
+func (f *feed) next(ctx context.Context, rank int) (entry, error) {
 	select {
 	case f.front <- struct{}{}:
 		defer func() { <-f.front }()
 	case <-ctx.Done():
 	}
 	for ctx.Err() == nil && f.ctx.Err() == nil {
-		e, ok, wake := f.poll(few)
+		e, ok, wake := f.poll(rank)
 		if ok {
 			return e, nil
 		}
@@ -187,7 +187,7 @@ func (f *feed) next(ctx context.Context, few int) (entry, error) {
 	return entry{}, context.Cause(f.ctx)
 }
 
-func (f *feed) poll(few int) (e entry, ok bool, wake time.Time) {
+func (f *feed) poll(rank int) (e entry, ok bool, wake time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	wake = f.board.advance()
@@ -195,7 +195,7 @@ func (f *feed) poll(few int) (e entry, ok bool, wake time.Time) {
 		signal(f.relist)
 		return e, false, wake
 	}
-	e, ok = f.board.pick(few)
+	e, ok = f.board.pick(rank)
 	return e, ok, wake
 }
 

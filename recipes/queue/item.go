@@ -69,11 +69,15 @@ func (h *holding) end(verdict func(*board, string)) {
 	h.ended.Do(func() { h.feed.finish(h.name, verdict) })
 }
 
+// removal returns the operations that delete the item and its claim.
+func (h *holding) removal() []coord.Op {
+	return []coord.Op{h.claim.ReleaseOp(), coord.DeleteOp(h.feed.layout.item(h.name), h.version)}
+}
+
 // replace deletes the item and its claim, in one transaction with ops.
 func (h *holding) replace(ctx context.Context, ops ...coord.Op) error {
 	h.unhook()
-	remove := []coord.Op{h.claim.ReleaseOp(), coord.DeleteOp(h.feed.layout.item(h.name), h.version)}
-	_, err := h.feed.client.Commit(ctx, append(remove, ops...)...)
+	_, err := h.feed.client.Commit(ctx, append(h.removal(), ops...)...)
 	if err == nil {
 		h.end((*board).remove)
 		return nil

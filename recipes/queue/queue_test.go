@@ -95,8 +95,8 @@ func drainCost(t *testing.T, items int) (m *meter) {
 func TestDrainingCostsInProportion(t *testing.T) {
 	for _, items := range []int{1_000, 10_000} {
 		cost := drainCost(t, items)
-		if commits := cost.commits.Load(); commits > int64(items)*5/2 {
-			t.Errorf("%d items took %d commits, want little over two each", items, commits)
+		if commits := cost.commits.Load(); commits > int64(items)*5/4 {
+			t.Errorf("%d items took %d commits, want little over one each", items, commits)
 		}
 		if names := cost.names.Load(); names > int64(items)*20 {
 			t.Errorf("%d items cost %d listed names, want at most 20 each", items, names)

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -24,80 +23,99 @@ const retryDelay = time.Second
 // Unlike Take, Run does not insist on the first item while rivals are racing it
 // for that: it picks among the first 32 of the same priority.
 func (c *Consumer[T]) Run(ctx context.Context, work func(ctx context.Context, value T) error) error {
-	var rivals rivalry
-	var settling sync.WaitGroup // one item is settled while the next is claimed
-	defer settling.Wait()
+	w := &worker[T]{Consumer: c, work: work}
+	defer w.settling.Wait()
 	for {
-		switch item, err := c.try(ctx, rivals.spread()); {
-		case err == nil:
-			rivals.won()
-			c.process(ctx, item, work, &settling)
+		item, err := c.try(ctx, w.rivals.rank())
+		for item != nil {
+			w.rivals.won()
+			item, err = w.process(ctx, item)
+		}
+		switch {
 		case errors.Is(err, errBeaten):
-			if rivals.lost(); c.feed.supply() < rivals.spread() {
-				// There is too little to share out, so leave it to the winners for a moment.
-				ctxs.Sleep(ctx, rand.N(time.Duration(rivals.spread())*time.Millisecond))
+			if pause := w.rivals.lost(); c.feed.supply() <= w.rivals.rank() {
+				ctxs.Sleep(ctx, pause)
 			}
 		case errors.Is(err, coord.ErrUnavailable): // the retry policy bounds calls, and not a Run
 			ctxs.Sleep(ctx, retryDelay)
-		case !errors.Is(err, errSetAside):
+		case err != nil && !errors.Is(err, errSetAside):
 			return c.queue.fail("consume", err)
 		}
 	}
 }
 
+// A worker is one call to Run.
+type worker[T any] struct {
+	*Consumer[T]
+	work     func(context.Context, T) error
+	rivals   rivalry
+	settling sync.WaitGroup // one item may be settled while the next is claimed
+}
+
 // process works on an item once the one before is settled, so that a crash
-// repeats the work of one item at most.
-func (c *Consumer[T]) process(ctx context.Context, item *Item[T], work func(context.Context, T) error, settling *sync.WaitGroup) {
+// repeats the work of one item at most. It returns the next, if it gets one.
+func (w *worker[T]) process(ctx context.Context, item *Item[T]) (next *Item[T], _ error) {
 	stopLingering := item.held.claim.Session().Linger()
 	settle := func() {} // unless work returns, the item is only given back
 	defer func() {
-		settling.Go(func() {
+		w.settling.Go(func() {
 			settle()
 			stopLingering()
 			_ = item.Return(item.Context()) // it goes on in the background
 		})
 	}()
-	if settling.Wait(); ctx.Err() != nil || c.feed.ctx.Err() != nil || item.held.claim.Err() != nil {
-		return
+	if w.settling.Wait(); w.stopping(ctx) || item.held.claim.Err() != nil {
+		return nil, nil
 	}
 	bounded, cancel := ctxs.Either(ctx, item.Context())
 	defer cancel()
-	bounded, end := c.queue.client.Observe(bounded, "queue.work", string(c.queue.layout))
-	err := work(bounded, item.Value)
-	end(err)
-	settle = func() { c.settle(ctx, item, err) }
+	bounded, end := w.queue.client.Observe(bounded, "queue.work", string(w.queue.layout))
+	failure := w.work(bounded, item.Value)
+	end(failure)
+
+	var err error
+	if failure == nil && !w.stopping(ctx) {
+		var held *holding
+		if held, err = w.trade(ctx, item.held); held != nil {
+			return w.deliver(ctx, held)
+		}
+	}
+	settle = func() { w.settle(ctx, item, failure) }
+	if errors.Is(err, errBeaten) {
+		return nil, err
+	}
+	return nil, nil // any other error will come again, and then with its own item
+}
+
+func (w *worker[T]) stopping(ctx context.Context) bool {
+	return ctx.Err() != nil || w.feed.ctx.Err() != nil
+}
+
+// trade acknowledges an item and claims the next in one commit, if one is ready.
+func (w *worker[T]) trade(ctx context.Context, done *holding) (*holding, error) {
+	e, ready, _ := w.feed.poll(w.rivals.rank())
+	if !ready {
+		return nil, nil
+	}
+	// Like any acknowledgement, it outlasts ctx but not the claim.
+	ctx, cancel := ctxs.Either(context.WithoutCancel(ctx), done.claim.Context())
+	defer cancel()
+	done.unhook()
+	next, err := w.claim(ctx, e, done.removal()...)
+	if err == nil {
+		done.end((*board).remove)
+	}
+	return next, err
 }
 
 // settle records how work has ended even if ctx has, while the claim lasts.
-func (c *Consumer[T]) settle(ctx context.Context, item *Item[T], err error) {
+func (w *worker[T]) settle(ctx context.Context, item *Item[T], err error) {
 	if err == nil {
 		err = item.Ack(item.Context())
 	} else if ctx.Err() == nil {
 		err = errors.Join(err, item.Postpone(item.Context(), retryDelay))
 	}
 	if err != nil && ctx.Err() == nil {
-		c.queue.client.Logger().Warn("an item will be delivered again", "path", c.queue.layout.item(item.ID()), "cause", err)
+		w.queue.client.Logger().Warn("an item will be delivered again", "path", w.queue.layout.item(item.ID()), "cause", err)
 	}
 }
-
-const (
-	maxSpread = 32
-	// truce without a lost race says that the rivals are gone.
-	truce = 250 * time.Millisecond
-)
-
-// A rivalry says among how many items a worker should choose to avoid the others.
-type rivalry struct {
-	extra    int
-	lastLost time.Time
-}
-
-func (r *rivalry) spread() int {
-	if time.Since(r.lastLost) > truce {
-		r.extra = 0
-	}
-	return 1 + r.extra
-}
-
-func (r *rivalry) won()  { r.extra = max(r.extra-1, 0) }
-func (r *rivalry) lost() { r.extra, r.lastLost = min(2*r.extra+2, maxSpread-1), time.Now() }

@@ -27,6 +27,8 @@ var Cases = []kit.Case{
 	{Name: "calls", Run: calls},
 	{Name: "put sweep", Run: putSweep},
 	{Name: "consume sweep", Run: consumeSweep},
+	{Name: "run sweep", Run: runSweep},
+	{Name: "item deleted during work", Run: deletedDuringWork},
 }
 
 const path = "/q"
@@ -222,6 +224,45 @@ func calls(e *kit.Env) {
 	kit.Equal(e, b.Link.Calls(faults.Commit), 2*items, "consuming an item is two commits")
 	kit.Equal(e, b.Link.Calls(faults.Read), items, "consuming an item is one read")
 	kit.Equal(e, b.Link.Calls(faults.Watch), 2, "a consumer has two watches")
+	consumer.Close()
+
+	for i := range items {
+		put(e, a, i)
+	}
+	runner := e.Client()
+	e.NoError(runUntil(e.Context(), runner, items-1, func(int) {}), "a worker reaches the last item")
+	kit.Equal(e, runner.Link.Calls(faults.Commit), items+1, "a worker acknowledges an item and claims the next in one commit")
+}
+
+// runUntil runs a worker until it has seen the item last.
+func runUntil(ctx context.Context, c *kit.Client, last int, work func(int)) error {
+	consumer, err := at(c).Consume(ctx)
+	if err != nil {
+		return err
+	}
+	defer consumer.Close()
+	err = consumer.Run(ctx, func(_ context.Context, item int) error {
+		if work(item); item == last {
+			return consumer.Close()
+		}
+		return nil
+	})
+	if errors.Is(err, coord.ErrClosed) {
+		return nil
+	}
+	return err
+}
+
+func deletedDuringWork(e *kit.Env) {
+	operator := e.Client()
+	put(e, operator, 0)
+	first := coord.Join(path+"/items", kit.Must(operator.Children(e.Context(), path+"/items"))[0])
+	put(e, operator, 1)
+	e.NoError(runUntil(e.Timeout(kit.Patience), e.Client(), 1, func(item int) {
+		if item == 0 {
+			e.NoError(operator.Delete(e.Context(), first, coord.AnyVersion), "an operator can delete an item")
+		}
+	}), "an acknowledgement that fails does not cost a worker the next item")
 }
 
 // wantLength checks a queue after a change by delta that ended with err.
@@ -251,6 +292,30 @@ func consumeSweep(e *kit.Env) {
 		if wantLength(t, other, 1, -1, err) == 1 {
 			t.NoError(consumeOne(t.Timeout(kit.Patience), other), "an item that was not acknowledged goes out again")
 		}
+	})
+}
+
+func runSweep(e *kit.Env) {
+	kit.Sweep(e, func(t *kit.Trial) {
+		other := t.Client()
+		var deliveries [2]int
+		count := func(item int) { deliveries[item]++ }
+		put(t.Env, other, 0)
+		put(t.Env, other, 1)
+		session := kit.Must(t.Victim.Session(t.Context()))
+		t.Succeeded(runUntil(t.Ctx, t.Victim, 1, count), "a worker outlasts a fault")
+		t.Settle()
+		if t.Ctx.Err() == nil && session.Err() == nil {
+			kit.Equal(t.Env, deliveries, [2]int{1, 1}, "a lost message repeats no work")
+		}
+		rest := consume(t.Env, other)
+		for range kit.Must(at(other).Len(t.Context())) {
+			item := await(t.Env, rest).Value("an item that was not acknowledged goes out again")
+			count(item.Value)
+			ack(t.Env, item)
+		}
+		rest.Close()
+		t.Require(deliveries[0] > 0 && deliveries[1] > 0, "no item is removed before it is worked on: deliveries %v", deliveries)
 	})
 }
 
