@@ -126,15 +126,17 @@ func (l *line) advance() {
 	if l.watch.stale {
 		return
 	}
+	rest := l.watch.view
 	for _, p := range l.places {
 		// The entry that set the limit may have gone, and left one with another.
 		if p.held || !p.seen || !l.recognise(p, l.watch.view) {
 			continue
 		}
-		if !l.watch.view.lets(p.entry) {
+		if !rest.lets(p.entry) {
 			return
 		}
 		p.letIn()
+		rest = rest.past(p.entry)
 	}
 }
 

@@ -107,6 +107,16 @@ func (r *roster) lets(me entry) bool {
 	return r.has(me)
 }
 
+// past returns a roster that decides as r does for the entries behind holder,
+// whom r lets in. It spares each of a crowd of readers a look at all the others.
+func (r *roster) past(holder entry) *roster {
+	if r.kindOf(holder) != Shared {
+		return r
+	}
+	i, _ := r.find(holder)
+	return &roster{log: r.log, entries: r.entries[i:], shared: r.shared}
+}
+
 // checkLimit holds me to the limit of the earliest entry that states one.
 func (r *roster) checkLimit(me entry) error {
 	if me.kind != Counted {

@@ -100,6 +100,20 @@ func TestLetsExactlyThoseThatFitWithAllAhead(t *testing.T) {
 	})
 }
 
+func TestTheRosterPastAHolderDecidesAsTheWholeOne(t *testing.T) {
+	forSeeds(t, func(r *rand.Rand, line []contender) error {
+		view := newRoster(silent, listing(r, line))
+		for i, holder := range view.entries {
+			for _, me := range view.entries[i+1:] {
+				if view.lets(holder) && view.past(holder).lets(me) != view.lets(me) {
+					return fmt.Errorf("past %s, the answer for %s changes", holder.name, me.name)
+				}
+			}
+		}
+		return nil
+	})
+}
+
 // Each contender decides from a view of its own, older than the line as it is.
 func TestHoldersFromStaleViewsAreCompatible(t *testing.T) {
 	forSeeds(t, func(r *rand.Rand, line []contender) error {
