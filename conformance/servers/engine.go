@@ -111,7 +111,7 @@ func (s *Server) launchMember(ctx context.Context, m *Member) error {
 	if s.tls {
 		maps.Copy(b.files, s.certs.serverFiles)
 	}
-	c, err := testcontainers.Run(ctx, cmp.Or(s.image, s.product.image()), b.options(hostPort)...)
+	c, err := testcontainers.Run(ctx, cmp.Or(s.image, s.kind.Image()), b.options(hostPort)...)
 	s.onClose(func() error { return testcontainers.TerminateContainer(c, testcontainers.StopTimeout(0)) })
 	if err != nil {
 		return err

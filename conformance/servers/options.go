@@ -28,6 +28,9 @@ type config struct {
 // WithImage sets the image, which must be laid out like the official one.
 func WithImage(image string) Option { return func(c *config) { c.image = image } }
 
+// Image returns the image that a server of this kind starts from by default.
+func (k Kind) Image() string { return cmp.Or(k.setting("IMAGE"), products[k].image()) }
+
 // OldestEtcdImage returns the image of the oldest supported etcd, for
 // [WithImage]. QUORATE_TEST_ETCD_OLDEST_IMAGE replaces it.
 func OldestEtcdImage() string {
@@ -62,7 +65,7 @@ func WithDefaultMinTTL() Option { return func(c *config) { c.defaultMinTTL = tru
 func WithSlowReaper() Option { return func(c *config) { c.slowReaper = true } }
 
 func newConfig(kind Kind, opts []Option) config {
-	c := config{kind: kind, size: 1, image: kind.setting("IMAGE")}
+	c := config{kind: kind, size: 1}
 	for _, opt := range opts {
 		opt(&c)
 	}

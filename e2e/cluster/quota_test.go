@@ -3,11 +3,9 @@
 package cluster
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +22,7 @@ func TestFullEtcdRefusesWritesAndKeepsTheSession(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs real servers")
 	}
-	oldest := servers.OldestEtcdImage()
-	for name, image := range map[string]string{"oldest": oldest, "current": cmp.Or(os.Getenv("QUORATE_TEST_ETCD_IMAGE"), oldest)} {
+	for name, image := range map[string]string{"oldest": servers.OldestEtcdImage(), "current": servers.Etcd.Image()} {
 		t.Run(name, func(t *testing.T) {
 			c := space{"etcd", "full"}.open(t, defaultTTL, startSmallEtcd(t, image))
 			hold := acquire(t, c, "/lock")
