@@ -49,7 +49,8 @@ locks, are left out. Queues keep their order. Versions do not carry over.`,
 				return fmt.Errorf("destination: %w", err)
 			}
 			if within(from, to) || within(to, from) {
-				return usagef("the source and the destination are the same, or one is inside the other")
+				return usagef("the source and the destination are the same, or one is inside the other; " +
+					"for two servers on one host, give both ports")
 			}
 			return interruptible(cmd.Context(), func(ctx context.Context) error {
 				src, err := a.open(ctx, cmd, urls[0], a.impatience())
@@ -73,7 +74,16 @@ locks, are left out. Queues keep their order. Versions do not carry over.`,
 
 // within reports whether inner's namespace is in outer's, as far as their URLs tell.
 func within(inner, outer driver.Config) bool {
-	return inner.Address() == outer.Address() && maps.Equal(inner.Params, outer.Params) &&
+	// A port that is left out may be the other URL's. For equal namespaces no
+	// guess is needed, as a copy onto itself writes nothing.
+	nested := inner.Namespace != outer.Namespace
+	inOuter := func(a driver.Host) bool {
+		return slices.ContainsFunc(outer.Hosts, func(b driver.Host) bool {
+			return strings.EqualFold(a.Name, b.Name) && (a.Port == b.Port || nested && min(a.Port, b.Port) == 0)
+		})
+	}
+	sameServer := inner.Address() == outer.Address() || inner.Scheme == outer.Scheme && slices.ContainsFunc(inner.Hosts, inOuter)
+	return sameServer && maps.Equal(inner.Params, outer.Params) &&
 		strings.HasPrefix(driver.Prefix(inner.Namespace), driver.Prefix(outer.Namespace))
 }
 
