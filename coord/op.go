@@ -69,6 +69,9 @@ type Result struct {
 	// Siblings, for a [Listed] create, are the [Names] under the node's parent
 	// at some moment after it was created. They are nil if that listing failed.
 	Siblings []Node
+	// PreferWatch advises a caller who makes Listed creates there again and
+	// again to keep a [Client.Watch] instead, as that has become cheaper.
+	PreferWatch bool
 }
 
 // fail names the operation in err.
@@ -137,7 +140,7 @@ func (c *Client) result(op driver.Op, r driver.Result) Result {
 	}
 	if op.List && r.Siblings != nil {
 		names := query{Query: driver.Query{Path: driver.Parent(op.Path)}, prefix: c.prefix, scope: Names}
-		result.Siblings = names.arrange(r.Siblings)
+		result.Siblings, result.PreferWatch = names.arrange(r.Siblings), r.PreferWatch
 	}
 	return result
 }

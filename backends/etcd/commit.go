@@ -65,6 +65,7 @@ func (s *session) results(ctx context.Context, ops []driver.Op, resp *pb.TxnResp
 		}
 		if wantsListing(op) {
 			results[i].Siblings = s.siblings(ctx, op.Path, listings[0].GetResponseRange())
+			results[i].PreferWatch = s.wear.note(driver.Parent(op.Path))
 			listings = listings[1:]
 		}
 	}

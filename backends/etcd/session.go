@@ -23,6 +23,7 @@ type session struct {
 	namespace string
 	lease     int64
 	seen      atomic.Int64 // the highest revision that the session knows of
+	wear      wear
 }
 
 func openSession(ctx context.Context, cfg driver.Config, r route) (driver.Session, error) {

@@ -72,4 +72,7 @@ type Result struct {
 	// Siblings answers a Names query on the parent, as of the commit or later.
 	// It is nil if the listing failed, which does not fail the commit.
 	Siblings []Node
+	// PreferWatch, which is only advice, says that listing the parent with each
+	// create has come to cost the server more than a standing watch would.
+	PreferWatch bool
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/quorate-go/quorate/coord/driver"
 )
@@ -19,7 +20,8 @@ var ErrLost = errors.New("connection lost (injected fault)")
 // A Link stands between one client and its backend, through all of that
 // client's sessions. Give [Link.Open] to the client as its driver.
 type Link struct {
-	open driver.Driver
+	open        driver.Driver
+	preferWatch atomic.Bool
 
 	mu       sync.Mutex
 	flow     flow
@@ -46,6 +48,9 @@ func New(open driver.Driver) *Link {
 		sessions: map[*session]struct{}{},
 	}
 }
+
+// PreferWatch has every result advise a watch, as a worn etcd's do.
+func (l *Link) PreferWatch() { l.preferWatch.Store(true) }
 
 // Cut silently holds all calls, replies and watch updates until [Link.Heal].
 //

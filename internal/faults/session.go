@@ -70,7 +70,11 @@ func (s *session) Commit(ctx context.Context, ops []driver.Op) ([]driver.Result,
 		ops[i].Data = bytes.Clone(ops[i].Data)
 	}
 	return live(ctx, s, Call{Method: Commit, Ops: ops}, func(ctx context.Context) ([]driver.Result, error) {
-		return s.inner.Commit(ctx, ops)
+		results, err := s.inner.Commit(ctx, ops)
+		for i := range results {
+			results[i].PreferWatch = results[i].PreferWatch || s.link.preferWatch.Load()
+		}
+		return results, err
 	})
 }
 

@@ -1,11 +1,13 @@
 package lock_test
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/quorate-go/quorate/backends/memory"
+	"github.com/quorate-go/quorate/coord/driver"
 	"github.com/quorate-go/quorate/internal/faults"
 	"github.com/quorate-go/quorate/recipes/lock"
 )
@@ -55,5 +57,68 @@ func TestALongLineCostsNothingIdleAndLittleForEachRelease(t *testing.T) {
 		if updates := settledCalls(links, faults.Update) - before; updates > 5*clients {
 			t.Errorf("%d releases caused %d updates of watches, want at most 5 each", clients, updates)
 		}
+	})
+}
+
+// openAdvised returns a client that has taken the lock at path on a backend that prefers watches.
+func openAdvised(t *testing.T, cluster *memory.Cluster, path string) (*lock.Mutex, *faults.Link) {
+	c, link := openFaulty(t, cluster)
+	link.PreferWatch()
+	m := lock.NewMutex(c, path)
+	takeTurns(t, m, 2)
+	return m, link
+}
+
+func takeTurns(t *testing.T, m *lock.Mutex, turns int) {
+	for range turns {
+		check(must(m.Acquire(t.Context())).Release(t.Context()))
+	}
+	synctest.Wait()
+}
+
+func TestABusyLockKeepsOneWatchInPlaceOfListingsIfAdvised(t *testing.T) {
+	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
+		m, link := openAdvised(t, cluster, "/l")
+		listed := link.On(func(c faults.Call) bool {
+			return slices.ContainsFunc(c.Ops, func(op driver.Op) bool { return op.List })
+		}, faults.Before(func() {}))
+		for range 100 {
+			takeTurns(t, m, 1)
+			time.Sleep(time.Second)
+		}
+		if watches, reads := link.Calls(faults.Watch), link.Calls(faults.Read); watches != 1 || reads != 0 || len(listed) > 0 {
+			t.Errorf("got %d watches, %d reads and %d listed creates, want 1, 0 and 0", watches, reads, len(listed))
+		}
+		time.Sleep(5 * time.Second)
+		if open := link.InFlight(faults.Watch); open != 0 {
+			t.Errorf("an idle client has %d watches", open)
+		}
+	})
+}
+
+func TestAKeptWatchEndsWhenOnlyOthersUseTheLock(t *testing.T) {
+	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
+		_, link := openAdvised(t, cluster, "/l")
+		rival := lock.NewMutex(open(t, cluster), "/l")
+		for range 100 {
+			h := must(rival.Acquire(t.Context()))
+			synctest.Wait()
+			check(h.Release(t.Context()))
+		}
+		if synctest.Wait(); link.InFlight(faults.Watch) != 0 {
+			t.Error("the client still hears of every turn of its rival")
+		}
+	})
+}
+
+func TestAKeptWatchLetsNobodyPastARival(t *testing.T) {
+	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
+		m, _ := openAdvised(t, cluster, "/l")
+		h := must(lock.NewMutex(open(t, cluster), "/l").Acquire(t.Context()))
+		held := queue(t.Context(), m)
+		time.Sleep(time.Minute) // the waiter outlasts the reason for keeping the watch
+		wantWaiting(t, held)
+		check(h.Release(t.Context()))
+		check((<-held).Release(t.Context()))
 	})
 }

@@ -40,6 +40,9 @@ func (w *world) startProcess() *process {
 	}
 	p.client = must(coord.Open(context.Background(), "mem://", options...))
 	p.link.Otherwise(p.weather(p.cast.fork()))
+	if p.cast.oneIn(3) {
+		p.link.PreferWatch()
+	}
 	w.processes = append(w.processes, p)
 	return p
 }

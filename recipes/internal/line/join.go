@@ -117,6 +117,9 @@ func (t Ticket) enter(ctx context.Context, l *line, list bool) (*Place, *roster,
 		claim.Drop()
 		return nil, nil, err
 	}
+	if created.PreferWatch {
+		l.keepVigil()
+	}
 	p := newPlace(l, claim, e, t.Data)
 	if !list {
 		return p, nil, nil

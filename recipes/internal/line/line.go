@@ -31,6 +31,7 @@ type line struct {
 	mu     sync.Mutex
 	places []*Place // first come first
 	watch  *watch   // nil until someone has to wait, or has held for a while
+	vigil  *vigil   // nil unless the watch is to outlast the places
 }
 
 // use returns the line at path, and whether it was idle. Call done afterwards.
@@ -69,6 +70,7 @@ func (l *line) add(p *Place, listing *roster) {
 	i, _ := l.find(p.entry)
 	l.places = slices.Insert(l.places, i, p)
 	p.enrol()
+	l.vigil.joined(true)
 
 	if listing != nil && l.recognise(p, listing) && listing.lets(p.entry) {
 		p.letIn()

@@ -31,11 +31,14 @@ func (l *line) view() *roster {
 
 func (l *line) watchingAll() bool { return l.watch != nil && l.watch.sentinel == "" }
 
+// lone reports whether the watch serves just one place.
+func (l *line) lone() bool { return len(l.places) == 1 && l.vigil == nil }
+
 // watchFor makes sure that the waiter p will be woken.
 func (l *line) watchFor(p *Place, listing *roster) {
 	switch {
 	case l.watchingAll():
-	case listing != nil && len(l.places) == 1:
+	case listing != nil && l.lone():
 		l.startWatch(listing.sentinel(p.entry))
 	default:
 		l.startWatch("")
@@ -104,7 +107,7 @@ func (l *line) load(w *watch, changes []coord.Change) {
 		p.seen = w.view.has(p.entry) && l.recognise(p, w.view)
 	}
 	l.advance()
-	if len(l.places) == 1 && !w.stale {
+	if l.lone() && !w.stale {
 		if sentinel := w.view.sentinel(l.places[0].entry); sentinel != "" && !l.places[0].held {
 			l.startWatch(sentinel)
 		}
@@ -121,6 +124,7 @@ func (l *line) apply(view *roster, changes []coord.Change) {
 		}
 		if change.New != nil {
 			view.add(*change.New)
+			l.vigil.joined(false)
 		}
 	}
 	for _, change := range changes {
