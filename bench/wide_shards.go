@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/quorate-go/quorate/internal/wake"
 	"github.com/quorate-go/quorate/recipes/lock"
 	"github.com/quorate-go/quorate/recipes/shard"
 )
@@ -21,10 +22,7 @@ func (t *tally) add(member, shards int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.served[member] += shards
-	select {
-	case t.changed <- struct{}{}:
-	default:
-	}
+	wake.Up(t.changed)
 }
 
 // even reports whether the first members serve all the shards, in equal shares.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/wake"
 )
 
 // Fractions of the granted TTL.
@@ -87,7 +88,7 @@ func (s *Session) Linger() (done func()) {
 	s.addWork(+1)
 	return sync.OnceFunc(func() {
 		if s.addWork(-1) == 0 {
-			nudge(s.rested)
+			wake.Up(s.rested)
 		}
 	})
 }
@@ -194,7 +195,7 @@ func (s *Session) failed(err error) retryable {
 	if errors.Is(err, driver.ErrExpired) {
 		s.end(errExpired)
 	}
-	nudge(s.doubt)
+	wake.Up(s.doubt)
 	return retryable{err}
 }
 

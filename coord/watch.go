@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/internal/wake"
 )
 
 // An Update is one step of a watch.
@@ -102,7 +103,7 @@ func (b *inbox) post(changes []Change, stale bool) {
 		b.pending = nil
 	}
 	b.stale = stale
-	nudge(b.ready)
+	wake.Up(b.ready)
 }
 
 func (b *inbox) merge(changes []Change) {
@@ -126,15 +127,7 @@ func (b *inbox) fail(err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.err = err
-	nudge(b.ready)
-}
-
-// nudge wakes the reader of a channel with room for one, and never blocks.
-func nudge(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
+	wake.Up(b.ready)
 }
 
 func (b *inbox) take() (update Update, news bool, err error) {

@@ -12,6 +12,7 @@ import (
 	lru "github.com/hashicorp/golang-lru"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/ctxs"
 )
 
 // maxHints bounds each of a session's sets of remembered paths.
@@ -130,13 +131,8 @@ func (s *session) explain(err error) error {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return ctx.Err()
+	if d > 0 {
+		ctxs.Sleep(ctx, d)
 	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return ctx.Err()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/wake"
 )
 
 // A sweeper serves the watches that got no blocking query of their own. It has
@@ -53,10 +54,7 @@ func (sw *sweeper) join(w *waiter) (start bool) {
 	defer sw.mu.Unlock()
 	sw.waiters[w] = struct{}{}
 	start, sw.running = !sw.running, true
-	select {
-	case sw.joined <- struct{}{}:
-	default:
-	}
+	wake.Up(sw.joined)
 	return start
 }
 

@@ -8,6 +8,8 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"github.com/quorate-go/quorate/internal/wake"
 )
 
 // maxBacklog bounds the changed keys that wait for a slow reader.
@@ -24,7 +26,7 @@ var (
 type watchStream struct {
 	life context.Context
 	end  context.CancelCauseFunc
-	wake signal // the outbox has requests
+	wake chan struct{} // the outbox has requests
 
 	mu       sync.Mutex
 	outbox   []*pb.WatchRequest
@@ -38,7 +40,7 @@ type watchStream struct {
 // stream's lock guards it.
 type subscription struct {
 	stream *watchStream
-	wake   signal
+	wake   chan struct{}
 
 	ids     []int64
 	start   int64
@@ -46,19 +48,9 @@ type subscription struct {
 	err     error
 }
 
-// A signal wakes one goroutine, now or when it next waits.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 func newWatchStream(ctx context.Context) *watchStream {
 	life, end := context.WithCancelCause(ctx)
-	return &watchStream{life: life, end: end, wake: make(signal, 1), watching: map[int64]*subscription{}}
+	return &watchStream{life: life, end: end, wake: make(chan struct{}, 1), watching: map[int64]*subscription{}}
 }
 
 func (w *watchStream) run(client pb.WatchClient) {
@@ -116,13 +108,13 @@ func (w *watchStream) dispatch(resp *pb.WatchResponse) {
 	default:
 		sub.gather(resp.Events)
 	}
-	sub.wake.raise()
+	wake.Up(sub.wake)
 }
 
 // post queues a request. The caller holds the lock.
 func (w *watchStream) post(request *pb.WatchRequest) {
 	w.outbox = append(w.outbox, request)
-	w.wake.raise()
+	wake.Up(w.wake)
 }
 
 // cancel ends a watch on the server. The caller holds the lock.
@@ -154,7 +146,7 @@ func (w *watchStream) endIfIdle() {
 
 // subscribe watches spans from now on, and returns once the server does.
 func (w *watchStream) subscribe(ctx context.Context, spans []span) (sub *subscription, start int64, err error) {
-	sub = &subscription{stream: w, wake: make(signal, 1)}
+	sub = &subscription{stream: w, wake: make(chan struct{}, 1)}
 	w.mu.Lock()
 	w.users++
 	for _, keys := range spans {

@@ -41,7 +41,7 @@ func TestSubtreeWatchLeavesOutSiblings(t *testing.T) {
 // idleStream has no server: the test plays that part.
 func idleStream(t *testing.T) (*watchStream, *subscription) {
 	w := newWatchStream(t.Context())
-	sub := &subscription{stream: w, wake: make(signal, 1)}
+	sub := &subscription{stream: w, wake: make(chan struct{}, 1)}
 	w.starting, w.users = []*subscription{sub}, 1
 	return w, sub
 }

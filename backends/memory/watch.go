@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/wake"
 )
 
 // maxDirty bounds what a slow watcher costs. Past it, it gets a new snapshot.
@@ -101,10 +102,7 @@ func (w *watcher) mark(path string) {
 	} else {
 		w.dirty[path] = struct{}{}
 	}
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
+	wake.Up(w.wake)
 }
 
 // take returns all that w has yet to hear.

@@ -14,6 +14,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/wake"
 )
 
 const (
@@ -81,7 +82,7 @@ func (l *link) send(r request) *call {
 		return c
 	}
 	l.out, l.calls[l.xid] = out, c
-	notify(l.queued)
+	wake.Up(l.queued)
 	return c
 }
 
@@ -126,7 +127,7 @@ func (l *link) Write(frame []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.out = append(l.out, frame...)
-	notify(l.queued)
+	wake.Up(l.queued)
 	return len(frame), nil
 }
 
@@ -226,12 +227,4 @@ func readFrame(in *bufio.Reader, limit uint32) ([]byte, error) {
 	frame := make([]byte, 4+size)
 	_, err = io.ReadFull(in, frame)
 	return frame[4:], err
-}
-
-// notify wakes the reader of a channel with room for one, and never blocks.
-func notify(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }

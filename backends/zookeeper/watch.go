@@ -10,6 +10,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/quorate-go/quorate/coord/driver"
+	"github.com/quorate-go/quorate/internal/wake"
 )
 
 // maxBacklog bounds the changed paths kept for a reader that does not keep up.
@@ -141,7 +142,7 @@ func (w *watcher) note(kind zk.EventType, path string) {
 		w.backlog = map[string]bool{}
 	}
 	w.backlog[path] = kind != zk.EventNodeDeleted
-	notify(w.changed)
+	wake.Up(w.changed)
 }
 
 func (w *watcher) selects(kind zk.EventType, path string) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/internal/wake"
 	"github.com/quorate-go/quorate/recipes/internal/shared"
 )
 
@@ -78,10 +79,7 @@ func (c *cell) enqueue(r *request) bool {
 	}
 	c.running = true
 	if c.requests = append(c.requests, r); len(c.requests) == c.expected {
-		select {
-		case c.gathered <- struct{}{}:
-		default:
-		}
+		wake.Up(c.gathered)
 	}
 	return true
 }

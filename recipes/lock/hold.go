@@ -10,11 +10,18 @@ import (
 	"github.com/quorate-go/quorate/recipes/internal/line"
 )
 
+// A tenure is a place in a line, or something made of places.
+type tenure interface {
+	Context() context.Context
+	Err() error
+	Release(ctx context.Context) error
+}
+
 // A Hold is one acquisition of a lock. It is safe for concurrent use.
 type Hold struct {
 	path    string
 	place   *line.Place // for a Multi, that of its first member
-	life    line.Holder // the place itself, unless the hold can end before it
+	life    tenure      // the place itself, unless the hold can end before it
 	members []*Hold     // of a Multi
 
 	listen  sync.Once

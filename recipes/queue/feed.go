@@ -9,6 +9,7 @@ import (
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/internal/wake"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
 
@@ -86,7 +87,7 @@ func (f *feed) followClaims(ctx context.Context, loaded chan<- struct{}) error {
 				b.noteClaim(coord.Node{Path: change.Path()}.Name(), change.New != nil)
 			}
 		})
-		signal(loaded)
+		wake.Up(loaded)
 	}
 	return nil
 }
@@ -122,7 +123,7 @@ func (f *feed) watchItems(ctx context.Context, loaded chan<- struct{}) error {
 			live = b.ready.Len() <= backlog
 			b.live, f.expires = live, time.Now().Add(max(minListLife, time.Duration(len(b.cards))*listLifePerItem))
 		})
-		if signal(loaded); !live {
+		if wake.Up(loaded); !live {
 			break
 		}
 	}
@@ -155,7 +156,7 @@ func (f *feed) change(edit func(*board)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	edit(&f.board)
-	signal(f.news)
+	wake.Up(f.news)
 }
 
 // next waits for an item to try; see board.pick. Call finish afterwards.
@@ -166,13 +167,13 @@ func (f *feed) next(ctx context.Context, rank int) (entry, error) {
 	case <-ctx.Done():
 	}
 	for ctx.Err() == nil && f.ctx.Err() == nil {
-		e, ok, wake := f.poll(rank)
+		e, ok, due := f.poll(rank)
 		if ok {
 			return e, nil
 		}
 		var alarm <-chan time.Time
-		if !wake.IsZero() {
-			alarm = time.After(time.Until(wake))
+		if !due.IsZero() {
+			alarm = time.After(time.Until(due))
 		}
 		select {
 		case <-f.news:
@@ -187,16 +188,16 @@ func (f *feed) next(ctx context.Context, rank int) (entry, error) {
 	return entry{}, context.Cause(f.ctx)
 }
 
-func (f *feed) poll(rank int) (e entry, ok bool, wake time.Time) {
+func (f *feed) poll(rank int) (e entry, ok bool, due time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	wake = f.board.advance()
+	due = f.board.advance()
 	if !f.board.live && (f.board.ready.Len() == 0 || time.Now().After(f.expires)) {
-		signal(f.relist)
-		return e, false, wake
+		wake.Up(f.relist)
+		return e, false, due
 	}
 	e, ok = f.board.pick(rank)
-	return e, ok, wake
+	return e, ok, due
 }
 
 // finish ends this consumer's dealings with an item, and has verdict say what
@@ -213,13 +214,6 @@ func (f *feed) supply() int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.board.ready.Len()
-}
-
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }
 
 func drain(ch <-chan struct{}) {

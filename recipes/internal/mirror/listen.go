@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/internal/wake"
 	"github.com/quorate-go/quorate/recipes/internal/fault"
 )
 
@@ -112,8 +113,5 @@ func (l *listener[V]) note(changes []Change[V]) {
 			delete(l.pending, change.key)
 		}
 	}
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	wake.Up(l.wake)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quorate-go/quorate/coord"
 	"github.com/quorate-go/quorate/internal/ctxs"
+	"github.com/quorate-go/quorate/internal/wake"
 	pb "github.com/quorate-go/quorate/rpc/quoratev1"
 )
 
@@ -86,16 +87,9 @@ func (l *lease) keepAlive(stamp int64) error {
 	if stamp >= l.stamp {
 		l.stamp, l.heard = stamp, time.Now()
 		l.silence.Reset(l.ttl)
-		l.notify()
+		wake.Up(l.changed)
 	}
 	return nil
-}
-
-func (l *lease) notify() {
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
 }
 
 // promise returns what to tell the caller, and binds the server to it.
@@ -134,7 +128,7 @@ func (l *lease) grant(h hold) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.granted, l.hold = true, h
-	l.notify()
+	wake.Up(l.changed)
 }
 
 // lend grants h, and returns once it is safe to pass on: when the caller has

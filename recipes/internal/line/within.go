@@ -5,13 +5,6 @@ import (
 	"errors"
 )
 
-// A Holder is a place, or something made of places.
-type Holder interface {
-	Context() context.Context
-	Err() error
-	Release(ctx context.Context) error
-}
-
 // Within returns a child of held that also ends when ctx does, and has its deadline.
 func Within(ctx, held context.Context) (context.Context, context.CancelFunc) {
 	held, cancel := context.WithCancelCause(held)
