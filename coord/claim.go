@@ -43,6 +43,7 @@ func (c *Client) Claim(ctx context.Context, path string, data []byte, modes ...M
 // ClaimIf is like [Client.Claim] for the node of a [CreateOp], which it creates
 // in one transaction with others. If any of those writes, the call can fail with
 // [ErrOutcomeUnknown], as Commit can. The claim's node still does not stay behind.
+// The results of the others are not returned.
 func (c *Client) ClaimIf(ctx context.Context, op Op, others ...Op) (*Claim, Result, error) {
 	op.mode |= Ephemeral
 	all := append([]Op{op}, others...)

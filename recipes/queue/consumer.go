@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 
 	"github.com/quorate-go/quorate/coord"
@@ -12,8 +13,8 @@ import (
 
 // Why an attempt on an item gave nothing to deliver.
 var (
-	errBeaten   = errors.New("another consumer was first")
-	errSetAside = errors.New("the item cannot be delivered")
+	errNoDelivery = errors.New("the item is gone, or cannot be delivered")
+	errBeaten     = fmt.Errorf("%w: another consumer has claimed it", errNoDelivery)
 )
 
 var errHasChildren = errors.New("it has children, which no item has")
@@ -51,7 +52,7 @@ func (c *Consumer[T]) Close() error {
 func (c *Consumer[T]) Take(ctx context.Context) (*Item[T], error) {
 	for {
 		item, err := c.try(ctx, 0)
-		if !errors.Is(err, errBeaten) && !errors.Is(err, errSetAside) {
+		if !errors.Is(err, errNoDelivery) {
 			return item, c.queue.fail("take", err)
 		}
 	}
@@ -79,7 +80,7 @@ func (c *Consumer[T]) claim(ctx context.Context, e entry, others ...coord.Op) (*
 	}
 	if node.Dir {
 		c.feed.finish(e.name, func(*board, string) { c.feed.skip(e.name, errHasChildren) })
-		return nil, errSetAside
+		return nil, errNoDelivery
 	}
 	claim, _, err := q.client.ClaimIf(ctx, coord.CreateOp(q.layout.claim(e.name), nil), append(others, coord.CheckOp(node.Path, node.Version))...)
 	if err != nil {
@@ -88,26 +89,30 @@ func (c *Consumer[T]) claim(ctx context.Context, e entry, others ...coord.Op) (*
 	return hold(c.feed, e, node, claim), nil
 }
 
-// miss tells the feed what a failed claim says about its item.
+// miss tells the feed what a failed claim says about its item. Only another's
+// claim shows a rival: a listing can be out of date without one.
 func (c *Consumer[T]) miss(e entry, err error) error {
+	// An item and its claim have one name. Other paths are of the item before.
 	failed, ok := errors.AsType[*coord.Error](err)
-	switch itsOwn := ok && path.Base(failed.Path) == e.name; {
+	itsOwn := ok && path.Base(failed.Path) == e.name
+	verdict := (*board).restore
+	switch {
 	case itsOwn && errors.Is(err, coord.ErrNotFound):
-		c.feed.finish(e.name, (*board).remove)
-	case itsOwn && (errors.Is(err, coord.ErrExists) || errors.Is(err, coord.ErrConflict)):
-		c.feed.finish(e.name, (*board).doubt)
-	default:
-		c.feed.finish(e.name, (*board).restore)
-		return err
+		verdict, err = (*board).remove, errNoDelivery
+	case itsOwn && errors.Is(err, coord.ErrConflict):
+		verdict, err = (*board).doubt, errNoDelivery
+	case itsOwn && errors.Is(err, coord.ErrExists):
+		verdict, err = (*board).doubt, errBeaten
 	}
-	return errBeaten
+	c.feed.finish(e.name, verdict)
+	return err
 }
 
 func (c *Consumer[T]) deliver(ctx context.Context, held *holding) (*Item[T], error) {
 	value, err := coding.Decode[T](c.queue.codec, bytes.Clone(held.data))
 	if err != nil {
 		held.setAside(ctx, err)
-		return nil, errSetAside
+		return nil, errNoDelivery
 	}
 	return &Item[T]{Value: value, held: held}, nil
 }

@@ -38,7 +38,7 @@ func (c *Consumer[T]) Run(ctx context.Context, work func(ctx context.Context, va
 			}
 		case errors.Is(err, coord.ErrUnavailable): // the retry policy bounds calls, and not a Run
 			ctxs.Sleep(ctx, retryDelay)
-		case err != nil && !errors.Is(err, errSetAside):
+		case err != nil && !errors.Is(err, errNoDelivery):
 			return c.queue.fail("consume", err)
 		}
 	}
@@ -56,22 +56,18 @@ type worker[T any] struct {
 // repeats the work of one item at most. It returns the next, if it gets one.
 func (w *worker[T]) process(ctx context.Context, item *Item[T]) (next *Item[T], _ error) {
 	stopLingering := item.held.claim.Session().Linger()
-	settle := func() {} // unless work returns, the item is only given back
-	defer func() {
+	settle := func() {}
+	defer func() { // also if work panics
 		w.settling.Go(func() {
 			settle()
 			stopLingering()
-			_ = item.Return(item.Context()) // it goes on in the background
+			_ = item.Return(item.Context()) // if it is not settled; it goes on in the background
 		})
 	}()
 	if w.settling.Wait(); w.stopping(ctx) || item.held.claim.Err() != nil {
 		return nil, nil
 	}
-	bounded, cancel := ctxs.Either(ctx, item.Context())
-	defer cancel()
-	bounded, end := w.queue.client.Observe(bounded, "queue.work", string(w.queue.layout))
-	failure := w.work(bounded, item.Value)
-	end(failure)
+	failure := w.perform(ctx, item)
 
 	var err error
 	if failure == nil && !w.stopping(ctx) {
@@ -80,11 +76,21 @@ func (w *worker[T]) process(ctx context.Context, item *Item[T]) (next *Item[T], 
 			return w.deliver(ctx, held)
 		}
 	}
+	// Without a trade, the item is settled by a commit of its own.
 	settle = func() { w.settle(ctx, item, failure) }
 	if errors.Is(err, errBeaten) {
 		return nil, err
 	}
 	return nil, nil // any other error will come again, and then with its own item
+}
+
+func (w *worker[T]) perform(ctx context.Context, item *Item[T]) error {
+	ctx, cancel := ctxs.Either(ctx, item.Context())
+	defer cancel()
+	ctx, end := w.queue.client.Observe(ctx, "queue.work", string(w.queue.layout))
+	err := w.work(ctx, item.Value)
+	end(err)
+	return err
 }
 
 func (w *worker[T]) stopping(ctx context.Context) bool {
@@ -116,6 +122,6 @@ func (w *worker[T]) settle(ctx context.Context, item *Item[T], err error) {
 		err = errors.Join(err, item.Postpone(item.Context(), retryDelay))
 	}
 	if err != nil && ctx.Err() == nil {
-		w.queue.client.Logger().Warn("an item will be delivered again", "path", w.queue.layout.item(item.ID()), "cause", err)
+		w.queue.client.Logger().Warn("an item will be delivered again, if it is still in the queue", "path", w.queue.layout.item(item.ID()), "cause", err)
 	}
 }

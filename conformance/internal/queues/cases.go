@@ -2,8 +2,10 @@
 package queues
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 // Cases are the rules of the work queue.
 var Cases = []kit.Case{
 	{Name: "order", Run: order},
+	{Name: "order of a lone run", Run: loneRun},
 	{Name: "delay", Run: delay},
 	{Name: "return", Run: returned},
 	{Name: "dead consumer", Run: deadConsumer},
@@ -76,6 +79,27 @@ func order(e *kit.Env) {
 	consumers[1].Close()
 	e.WantError(waiter.Err("closing ends a wait"), coord.ErrClosed, "a closed consumer says so")
 	e.WantClean()
+}
+
+// loneRun has enough items that the consumer works from a listing, which goes stale.
+func loneRun(e *kit.Env) {
+	const items, deleted = 80, 5
+	operator := e.Client()
+	for i := range items {
+		put(e, operator, i)
+	}
+	nodes := kit.Must(operator.List(e.Context(), path+"/items", coord.Names))
+	slices.SortFunc(nodes, func(a, b coord.Node) int { return cmp.Compare(a.Seq, b.Seq) })
+	want := 0
+	e.NoError(runUntil(e.Timeout(kit.Patience), e.Client(), items-1, func(item int) {
+		kit.Equal(e, item, want, "with no rival, Run keeps to the order")
+		if want++; item == 0 {
+			e.Parallel(deleted, func(i int) {
+				e.NoError(operator.Delete(e.Context(), nodes[1+i].Path, coord.AnyVersion), "an operator can delete an item")
+			})
+			want += deleted
+		}
+	}), "Run gets to the last item")
 }
 
 func delay(e *kit.Env) {
@@ -146,6 +170,9 @@ func damagedItems(e *kit.Env) {
 	e.Require(len(aside) == 1 && string(aside[0].Data) == "{oops", "an item that cannot be decoded is kept aside: got %v", aside)
 	e.Require(kit.Must(c.Exists(ctx, path+"/items/stray")), "a stray node is left alone")
 	kit.Equal(e, kit.Must(at(c).Len(ctx)), 0, "neither counts as an item")
+
+	kit.Must(c.Create(ctx, coord.Join(path+"/items", aside[0].Name()), []byte("2")))
+	ack(e, take(e, consume(e, c), 2, "an item that is put back under its name goes out"))
 }
 
 func bound(e *kit.Env) {
@@ -263,71 +290,4 @@ func deletedDuringWork(e *kit.Env) {
 			e.NoError(operator.Delete(e.Context(), first, coord.AnyVersion), "an operator can delete an item")
 		}
 	}), "an acknowledgement that fails does not cost a worker the next item")
-}
-
-// wantLength checks a queue after a change by delta that ended with err.
-func wantLength(t *kit.Trial, c *kit.Client, before, delta int, err error) int {
-	n := kit.Must(at(c).Len(t.Context()))
-	applied := n == before+delta && (err == nil || errors.Is(err, coord.ErrOutcomeUnknown))
-	t.Require(applied || n == before && err != nil, "a change is applied once or not at all, as it says: %d items became %d, with error %v", before, n, err)
-	return n
-}
-
-func putSweep(e *kit.Env) {
-	kit.Sweep(e, func(t *kit.Trial) {
-		err := at(t.Victim).Put(t.Ctx, 1)
-		t.Succeeded(err, "a put succeeds")
-		t.Settle()
-		wantLength(t, t.Client(), 0, +1, err)
-	})
-}
-
-func consumeSweep(e *kit.Env) {
-	kit.Sweep(e, func(t *kit.Trial) {
-		other := t.Client()
-		put(t.Env, other, 1)
-		err := consumeOne(t.Ctx, t.Victim)
-		t.Succeeded(err, "an item is consumed")
-		t.Settle()
-		if wantLength(t, other, 1, -1, err) == 1 {
-			t.NoError(consumeOne(t.Timeout(kit.Patience), other), "an item that was not acknowledged goes out again")
-		}
-	})
-}
-
-func runSweep(e *kit.Env) {
-	kit.Sweep(e, func(t *kit.Trial) {
-		other := t.Client()
-		var deliveries [2]int
-		count := func(item int) { deliveries[item]++ }
-		put(t.Env, other, 0)
-		put(t.Env, other, 1)
-		session := kit.Must(t.Victim.Session(t.Context()))
-		t.Succeeded(runUntil(t.Ctx, t.Victim, 1, count), "a worker outlasts a fault")
-		t.Settle()
-		if t.Ctx.Err() == nil && session.Err() == nil {
-			kit.Equal(t.Env, deliveries, [2]int{1, 1}, "a lost message repeats no work")
-		}
-		rest := consume(t.Env, other)
-		for range kit.Must(at(other).Len(t.Context())) {
-			item := await(t.Env, rest).Value("an item that was not acknowledged goes out again")
-			count(item.Value)
-			ack(t.Env, item)
-		}
-		rest.Close()
-		t.Require(deliveries[0] > 0 && deliveries[1] > 0, "no item is removed before it is worked on: deliveries %v", deliveries)
-	})
-}
-
-func consumeOne(ctx context.Context, c *kit.Client) error {
-	consumer, err := at(c).Consume(ctx)
-	if err != nil {
-		return err
-	}
-	defer consumer.Close()
-	item, err := consumer.Take(ctx)
-	if err != nil {
-		return err
-	}
-	return item.Ack(ctx)
 }
