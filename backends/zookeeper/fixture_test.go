@@ -25,6 +25,7 @@ func TestServer(t *testing.T) {
 	}
 	addr := strings.TrimPrefix(servers.Run(t, servers.ZooKeeper).URL(), "zk://")
 	for name, test := range map[string]func(*fixture){
+		"LeftoversSpareANewPin":   testLeftoversSpareANewPin,
 		"StoredLayout":            testStoredLayout,
 		"ForeignZnodes":           testForeignZnodes,
 		"ForeignEmptyTreeGoes":    testForeignEmptyTreeGoes,

@@ -15,6 +15,10 @@ const maxLeftovers = 256
 func (p *plan) addLeftovers(root string, leftovers []request) {
 	for _, r := range slices.Backward(leftovers) {
 		steps := []request{r}
+		if owner := driver.Parent(r.path); r.path == privateOf(owner) {
+			// The survey saw a directory, but a node created over it since needs its pin.
+			steps = []request{check(owner, 0), r}
+		}
 		if root != p.session.cfg.Namespace { // which takes its markers with it
 			p.addMarkerHome(r.path)
 			steps = append(steps, p.marking(r.path)...)
@@ -79,7 +83,7 @@ func (s *session) prune(ctx context.Context, l *link, root string) {
 	if err != nil || c.occupied {
 		return
 	}
-	// A pin may be that of a node that has been created over its directory since.
+	// The driver's own znodes belong to a nested namespace, or to a new node.
 	dirs := slices.DeleteFunc(c.leftovers, func(r request) bool { return private(r.path) })
 	dirs = slices.Insert(dirs, 0, remove(root, 0))
 	p := &plan{session: s, survey: newSurvey(true)}

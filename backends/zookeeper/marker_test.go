@@ -176,6 +176,24 @@ func testWhileMarkersStand(f *fixture) {
 	}
 }
 
+// A delete explores a level at a time, so a directory can become a node between
+// the look at it and the look beneath it.
+func testLeftoversSpareANewPin(f *fixture) {
+	s := f.session()
+	f.commit(s, f.entry("/p/d"))
+	f.commit(s, f.create("/p/d", "new"))
+	var seen contents
+	seen.add(f.ns+"/p", f.ns+"/p/d", znode{exists: true, dir: true})
+	seen.add(f.ns+"/p", privateOf(f.ns+"/p/d"), znode{exists: true})
+
+	p := &plan{session: s, survey: newSurvey(true)}
+	p.addLeftovers(f.ns+"/p", seen.leftovers)
+	f.is(p.sendAhead(f.ctx, must(s.connected(f.ctx))), nil)
+	if pinned, _, err := f.native().Exists(privateOf(f.ns + "/p/d")); !pinned {
+		f.Errorf("the node has lost its pin (%v)", err)
+	}
+}
+
 // marker reports whether path has one, and the names of its children.
 func (f *fixture) marker(s *session, path string) (exists bool, renewals []string) {
 	marker, _ := markerOf(f.ns+path, f.ns)
