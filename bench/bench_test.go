@@ -143,7 +143,11 @@ func TestRatiosAreToTheFastestPeerRoundByRound(t *testing.T) {
 }
 
 func TestBadArgumentsAreNamed(t *testing.T) {
-	for args, want := range map[string]string{"-workloads solo,sollo": `"sollo"`, "-rounds -1": "-rounds", "etcd": `"etcd"`} {
+	for args, want := range map[string]string{
+		"-workloads solo,sollo": `"sollo"`, "-workloads mutex": "-wide", "-rounds 0": "-rounds", "etcd": `"etcd"`,
+		"-scale 2": "-wide", "-wide -contenders zk": "-contenders", "-contenders zk": "etcd",
+		"-backends memory -delay 2ms": "-delay", "-svg nowhere/chart.svg": "nowhere",
+	} {
 		_, err := parse(flag.NewFlagSet("bench", flag.ContinueOnError), strings.Fields(args))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %s", args, err, want)

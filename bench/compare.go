@@ -46,7 +46,7 @@ func (p *plan) warmUp(ctx context.Context, s *site) error {
 
 // interleave lets the contenders take turns, and another go first in each round.
 func (p *plan) interleave(ctx context.Context, s *site, w workload) (results, error) {
-	field := slices.DeleteFunc(slices.Clone(p.contenders), func(c contender) bool { return c.only != "" && c.only != s.name })
+	field := slices.DeleteFunc(slices.Clone(p.contenders), func(c contender) bool { return !c.worksOn(s.name) })
 	r := results{}
 	for round := range p.rounds {
 		for i := range field {

@@ -21,6 +21,8 @@ type contender struct {
 
 func (c contender) String() string { return c.name }
 
+func (c contender) worksOn(backend servers.Kind) bool { return c.only == "" || c.only == backend }
+
 const ours = "quorate"
 
 var contenders = []contender{

@@ -1,10 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -31,7 +32,7 @@ func parse(flags *flag.FlagSet, args []string) (*plan, error) {
 	contenderList := flags.String("contenders", "", "comma-separated `names` among "+names(contenders))
 	wide := flags.Bool("wide", false, "time each of Quorate's features at a usual size and at ten times that")
 	flags.Float64Var(&p.scale, "scale", 1, "with -wide, multiply the sizes by this")
-	flags.IntVar(&p.rounds, "rounds", 0, "how often to repeat each run (default 3, or 1 with -wide)")
+	flags.IntVar(&p.rounds, "rounds", 3, "how often to repeat each run; with -wide, once unless given")
 	flags.DurationVar(&p.window, "duration", time.Second, "how long to time each run")
 	flags.IntVar(&p.members, "members", 1, "servers in each cluster")
 	flags.DurationVar(&p.delay, "delay", 0, "time to add to each round trip of a client")
@@ -41,25 +42,52 @@ func parse(flags *flag.FlagSet, args []string) (*plan, error) {
 		return nil, err
 	}
 
+	given := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
+
 	var errs [3]error
 	p.backends, errs[0] = pick(backends, *backendList)
 	p.contenders, errs[1] = pick(contenders, *contenderList)
 	if *wide {
-		p.rounds = cmp.Or(p.rounds, 1)
 		p.features, errs[2] = pick(features, *workloadList)
-	} else {
-		p.rounds = cmp.Or(p.rounds, 3)
-		p.workloads, errs[2] = pick(workloads, *workloadList)
+	} else if p.workloads, errs[2] = pick(workloads, *workloadList); errs[2] != nil {
+		errs[2] = fmt.Errorf("%w; -wide has others", errs[2])
+	}
+	if *wide && !given["rounds"] {
+		p.rounds = 1
 	}
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case *wide && p.chart != "":
-		return nil, errors.New("-wide has no ratios for -svg to draw")
-	case p.rounds < 1 || p.members < 1 || p.window <= 0 || p.scale <= 0 || p.delay < 0:
-		return nil, errors.New("-rounds, -members, -duration and -scale must be positive, and -delay not negative")
+	case *wide && (given["svg"] || given["contenders"] || given["duration"]):
+		return nil, errors.New("-svg, -contenders and -duration do not go with -wide")
+	case !*wide && given["scale"]:
+		return nil, errors.New("-scale needs -wide")
 	}
-	return &p, errors.Join(errs[:]...)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return &p, p.check()
+}
+
+func (p *plan) check() error {
+	if p.rounds < 1 || p.members < 1 || p.window <= 0 || p.scale <= 0 || p.delay < 0 {
+		return errors.New("-rounds, -members, -duration and -scale must be positive, and -delay not negative")
+	}
+	for _, b := range p.backends {
+		if b.name == memory && (p.members > 1 || p.delay > 0) {
+			return errors.New("-members and -delay need real servers, and not memory")
+		}
+		if !slices.ContainsFunc(p.contenders, func(c contender) bool { return c.worksOn(b.name) }) {
+			return fmt.Errorf("none of the -contenders works on %s; leave it out of -backends", b.name)
+		}
+	}
+	if p.chart != "" {
+		if _, err := os.Stat(filepath.Dir(p.chart)); err != nil {
+			return fmt.Errorf("-svg: %w", err)
+		}
+	}
+	return nil
 }
 
 // pick returns the entries of a table that list names, or all if it is empty.
