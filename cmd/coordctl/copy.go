@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -83,8 +82,7 @@ func within(inner, outer driver.Config) bool {
 		})
 	}
 	sameServer := inner.Address() == outer.Address() || inner.Scheme == outer.Scheme && slices.ContainsFunc(inner.Hosts, inOuter)
-	return sameServer && maps.Equal(inner.Params, outer.Params) &&
-		strings.HasPrefix(driver.Prefix(inner.Namespace), driver.Prefix(outer.Namespace))
+	return sameServer && strings.HasPrefix(driver.Prefix(inner.Namespace), driver.Prefix(outer.Namespace))
 }
 
 func (a *app) copy(ctx context.Context, r route, dryRun, overwrite bool) error {
