@@ -113,7 +113,7 @@ func (p *pipeline) dispatch() {
 		p.inFlight++
 		p.couriers.run(p.session, func() { p.send(batch, ops, r) })
 		if len(batch) >= fullBatch && len(p.queue) < fullBatch {
-			return // in such a rush, the rest will soon have company
+			return // the rest will soon have company, and go when this commit returns at the latest
 		}
 	}
 }

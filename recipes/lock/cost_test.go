@@ -33,16 +33,22 @@ func TestALockWithNoRivalIsTwoCommitsAndNothingElse(t *testing.T) {
 }
 
 func TestALongLineCostsNothingIdleAndLittleForEachRelease(t *testing.T) {
+	t.Run("listings preferred", func(t *testing.T) { testLongLine(t, func(*faults.Link) {}) })
+	t.Run("watches preferred", func(t *testing.T) { testLongLine(t, (*faults.Link).PreferWatch) })
+}
+
+func testLongLine(t *testing.T, prepare func(*faults.Link)) {
 	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
 		const clients = 200
 		var links []*faults.Link
 		var line []<-chan *lock.Hold
 		for range clients {
 			c, link := openFaulty(t, cluster)
+			prepare(link)
 			links, line = append(links, link), append(line, queue(t.Context(), lock.NewMutex(c, "/l")))
 		}
 		all := []faults.Method{faults.Read, faults.Commit, faults.Watch, faults.Update}
-		time.Sleep(time.Second) // the holder starts to watch its entry
+		time.Sleep(10 * time.Second) // the watches settle
 		before := settledCalls(links, all...)
 		time.Sleep(time.Minute)
 		if idle := settledCalls(links, all...) - before; idle != 0 {
@@ -120,5 +126,20 @@ func TestAKeptWatchLetsNobodyPastARival(t *testing.T) {
 		wantWaiting(t, held)
 		check(h.Release(t.Context()))
 		check((<-held).Release(t.Context()))
+	})
+}
+
+func TestAFreeLockIsTakenWhileItsKeptWatchIsBroken(t *testing.T) {
+	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
+		m, link := openAdvised(t, cluster, "/l")
+		for range 100 {
+			link.On(faults.Is(faults.Watch), faults.LoseRequest)
+		}
+		link.Reset()
+		synctest.Wait()
+		began := time.Now()
+		if takeTurns(t, m, 10); time.Since(began) > 0 {
+			t.Errorf("the acquires waited %v for the watch", time.Since(began))
+		}
 	})
 }

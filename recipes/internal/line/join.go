@@ -62,7 +62,7 @@ func (t Ticket) contend(ctx context.Context, patient bool) (*Place, error) {
 func (t Ticket) stand(ctx context.Context, patient bool) (*Place, error) {
 	l, idle := use(t.Client, t.Path)
 	// With others of this client in the line, a watch will be needed anyway.
-	p, listing, err := t.enter(ctx, l, idle || !patient)
+	p, listing, err := t.enter(ctx, l, idle || !patient || l.blindVigil())
 	if err != nil {
 		l.done()
 		return nil, err
@@ -72,6 +72,9 @@ func (t Ticket) stand(ctx context.Context, patient bool) (*Place, error) {
 		// Waiting for the delete keeps this entry out of the way of the next try.
 		_ = p.claim.Release(ctx)
 		return nil, ErrBusy
+	}
+	if patient && listing != nil && listing.preferWatch && len(listing.entries) <= vigilCrowd {
+		l.keepVigil()
 	}
 	l.add(p, listing)
 	if t.Joined != nil {
@@ -117,12 +120,11 @@ func (t Ticket) enter(ctx context.Context, l *line, list bool) (*Place, *roster,
 		claim.Drop()
 		return nil, nil, err
 	}
-	if created.PreferWatch {
-		l.keepVigil()
-	}
 	p := newPlace(l, claim, e, t.Data)
 	if !list {
 		return p, nil, nil
 	}
-	return p, newRoster(t.Client.Logger(), created.Siblings), nil
+	listing := newRoster(t.Client.Logger(), created.Siblings)
+	listing.preferWatch = created.PreferWatch
+	return p, listing, nil
 }

@@ -70,7 +70,7 @@ func (l *line) add(p *Place, listing *roster) {
 	i, _ := l.find(p.entry)
 	l.places = slices.Insert(l.places, i, p)
 	p.enrol()
-	l.vigil.joined(true)
+	l.vigil.prolong()
 
 	if listing != nil && l.recognise(p, listing) && listing.lets(p.entry) {
 		p.letIn()

@@ -19,6 +19,8 @@ type roster struct {
 	log     *slog.Logger
 	entries []entry         // first come first
 	shared  map[string]bool // IDs of exclusive entries that have become shared
+
+	preferWatch bool // the backend's advice, with a listing
 }
 
 func newRoster(log *slog.Logger, nodes []coord.Node) *roster {

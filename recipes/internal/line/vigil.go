@@ -6,24 +6,28 @@ import (
 )
 
 const (
-	// A vigil ends when the client has not joined the line for this long,
+	// vigilIdle is how long a vigil outlasts the client's last entry in the line.
 	vigilIdle = 5 * time.Second
-	// or when others have joined this often since it last did.
-	vigilStrangers = 64
+	// vigilCrowd bounds the entries that a vigil hears of for each of the
+	// client's own, and so the clients that a release can reach through one.
+	vigilCrowd = 32
 )
 
 // A vigil keeps a busy line and its watch open between contenders, so that none
 // of them has to list it. It is for a backend that has advised so.
 type vigil struct {
-	end       context.CancelFunc
-	idle      *time.Timer
-	strangers int
+	end      context.CancelFunc
+	idle     *time.Timer
+	arrivals int // since the client last joined
 }
 
 // keepVigil starts a vigil, unless there is one. The caller is a user of the line.
 func (l *line) keepVigil() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if !l.watchingAll() {
+		l.startWatch("")
+	}
 	if l.vigil != nil {
 		return
 	}
@@ -47,8 +51,16 @@ func (l *line) endVigil() {
 	l.mu.Lock()
 	l.vigil.stop()
 	l.vigil = nil
+	l.narrowWatch()
 	l.mu.Unlock()
 	l.done()
+}
+
+// blindVigil reports whether there is a vigil that cannot stand in for a listing just now.
+func (l *line) blindVigil() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.vigil != nil && (l.view() == nil || l.watch.stale)
 }
 
 func (v *vigil) stop() {
@@ -56,16 +68,19 @@ func (v *vigil) stop() {
 	v.idle.Stop()
 }
 
-// joined notes a new entry in the line, which is locked. The vigil may be nil.
-func (v *vigil) joined(ours bool) {
-	switch {
-	case v == nil:
-	case ours:
-		v.strangers = 0
+// prolong notes that the client has joined the line. The vigil may be nil.
+func (v *vigil) prolong() {
+	if v != nil {
+		v.arrivals = 0
 		v.idle.Reset(vigilIdle)
-	case v.strangers == vigilStrangers:
-		v.end()
-	default:
-		v.strangers++
+	}
+}
+
+// noteArrival notes that the watch has shown a new entry. The vigil may be nil.
+func (v *vigil) noteArrival() {
+	if v != nil {
+		if v.arrivals++; v.arrivals > vigilCrowd {
+			v.end()
+		}
 	}
 }

@@ -107,8 +107,13 @@ func (l *line) load(w *watch, changes []coord.Change) {
 		p.seen = w.view.has(p.entry) && l.recognise(p, w.view)
 	}
 	l.advance()
-	if l.lone() && !w.stale {
-		if sentinel := w.view.sentinel(l.places[0].entry); sentinel != "" && !l.places[0].held {
+	l.narrowWatch()
+}
+
+// narrowWatch follows just a sentinel, if the view shows that one will do.
+func (l *line) narrowWatch() {
+	if view := l.view(); view != nil && l.lone() && !l.watch.stale {
+		if sentinel := view.sentinel(l.places[0].entry); sentinel != "" && !l.places[0].held {
 			l.startWatch(sentinel)
 		}
 	}
@@ -124,7 +129,7 @@ func (l *line) apply(view *roster, changes []coord.Change) {
 		}
 		if change.New != nil {
 			view.add(*change.New)
-			l.vigil.joined(false)
+			l.vigil.noteArrival()
 		}
 	}
 	for _, change := range changes {
