@@ -24,7 +24,7 @@ func TestLayout(t *testing.T) {
 	if len(kvs) != 1 {
 		t.Fatalf("stored %v, want one key and no directories", kvs)
 	}
-	if kv := kvs[0]; string(kv.Key) != path || string(kv.Value) != "data" || kv.Lease != int64(s.lease) ||
+	if kv := kvs[0]; string(kv.Key) != path || string(kv.Value) != "data" || kv.Lease != s.lease ||
 		kv.CreateRevision != created.Seq || kv.ModRevision != set.Revision {
 		t.Errorf("stored %v after %+v and %+v with lease %d", kv, created, set, s.lease)
 	}

@@ -66,11 +66,11 @@ func testLongLine(t *testing.T, prepare func(*faults.Link)) {
 	})
 }
 
-// openAdvised returns a client that has taken the lock at path on a backend that prefers watches.
-func openAdvised(t *testing.T, cluster *memory.Cluster, path string) (*lock.Mutex, *faults.Link) {
+// openAdvised returns a client that has taken the lock /l on a backend that prefers watches.
+func openAdvised(t *testing.T, cluster *memory.Cluster) (*lock.Mutex, *faults.Link) {
 	c, link := openFaulty(t, cluster)
 	link.PreferWatch()
-	m := lock.NewMutex(c, path)
+	m := lock.NewMutex(c, "/l")
 	takeTurns(t, m, 2)
 	return m, link
 }
@@ -84,7 +84,7 @@ func takeTurns(t *testing.T, m *lock.Mutex, turns int) {
 
 func TestABusyLockKeepsOneWatchInPlaceOfListingsIfAdvised(t *testing.T) {
 	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
-		m, link := openAdvised(t, cluster, "/l")
+		m, link := openAdvised(t, cluster)
 		listed := link.On(func(c faults.Call) bool {
 			return slices.ContainsFunc(c.Ops, func(op driver.Op) bool { return op.List })
 		}, faults.Before(func() {}))
@@ -104,7 +104,7 @@ func TestABusyLockKeepsOneWatchInPlaceOfListingsIfAdvised(t *testing.T) {
 
 func TestAKeptWatchEndsWhenOnlyOthersUseTheLock(t *testing.T) {
 	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
-		_, link := openAdvised(t, cluster, "/l")
+		_, link := openAdvised(t, cluster)
 		rival := lock.NewMutex(open(t, cluster), "/l")
 		for range 100 {
 			h := must(rival.Acquire(t.Context()))
@@ -119,7 +119,7 @@ func TestAKeptWatchEndsWhenOnlyOthersUseTheLock(t *testing.T) {
 
 func TestAKeptWatchLetsNobodyPastARival(t *testing.T) {
 	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
-		m, _ := openAdvised(t, cluster, "/l")
+		m, _ := openAdvised(t, cluster)
 		h := must(lock.NewMutex(open(t, cluster), "/l").Acquire(t.Context()))
 		held := queue(t.Context(), m)
 		time.Sleep(time.Minute) // the waiter outlasts the reason for keeping the watch
@@ -131,7 +131,7 @@ func TestAKeptWatchLetsNobodyPastARival(t *testing.T) {
 
 func TestAFreeLockIsTakenWhileItsKeptWatchIsBroken(t *testing.T) {
 	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
-		m, link := openAdvised(t, cluster, "/l")
+		m, link := openAdvised(t, cluster)
 		for range 100 {
 			link.On(faults.Is(faults.Watch), faults.LoseRequest)
 		}
