@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -19,7 +18,7 @@ var chartTemplate = template.Must(template.New("chart").Parse(chartSource))
 // The chart has a panel for each backend and a bar for each workload, on a
 // logarithmic scale.
 const (
-	labelWidth, panelWidth, plotWidth = 100, 280, 210
+	labelWidth, panelWidth, plotWidth = 120, 280, 210
 	chartTop, barPitch                = 76, 24
 	leastRatio, mostRatio             = 0.25, 64
 )
@@ -90,7 +89,7 @@ func newBar(y int, r row) bar {
 	left, right := scale(min(ratio, 1)), scale(max(ratio, 1))
 	b := bar{
 		Y: y, X: left, Width: right - left, Text: fmt.Sprintf("%.2f", ratio), Met: r.met(),
-		Low: scale(slices.Min(r.ratios)), High: scale(slices.Max(r.ratios)), Target: scale(cmp.Or(r.target.ratio, 1)),
+		Low: scale(slices.Min(r.ratios)), High: scale(slices.Max(r.ratios)), Target: scale(r.target.ratio),
 	}
 	b.TextX = max(right, b.High, b.Target) + 6
 	return b
