@@ -136,6 +136,7 @@ func ids(e *kit.Env) {
 	all := collect(e, clients, 4, func(i int) (int64, error) { return generators[i].Next(e.Context()) })
 	kit.Equal(e, len(slices.Compact(all)), 128, "an ID is never repeated")
 	kit.Equal(e, kit.Must(at(clients[0]).Get(e.Context())), 128, "IDs are reserved a block at a time")
+	e.WantClean() // a turn ends in the background, and until then its entry is a child
 	e.NoError(clients[0].Delete(e.Context(), path, coord.AnyVersion), "a counter can be deleted")
 	_, err := generators[1].Next(e.Context())
 	e.WantError(err, counter.ErrRewound, "a generator does not start again with its counter")
