@@ -144,8 +144,8 @@ func TestRatiosAreToTheFastestPeerRoundByRound(t *testing.T) {
 
 func TestBadArgumentsAreNamed(t *testing.T) {
 	for args, want := range map[string]string{
-		"-workloads solo,sollo": `"sollo"`, "-workloads mutex": "-wide", "-rounds 0": "-rounds", "etcd": `"etcd"`,
-		"-scale 2": "-wide", "-wide -contenders zk": "-contenders", "-contenders zk": "etcd",
+		"-workloads solo,sollo": `"sollo"`, "-workloads mutex": "-wide", "etcd": `"etcd"`,
+		"-rounds -1": "-rounds", "-rounds 0": "-rounds", "-scale 2": "-wide", "-wide -contenders zk": "-contenders", "-contenders zk": "etcd",
 		"-backends memory -delay 2ms": "-delay", "-svg nowhere/chart.svg": "nowhere",
 	} {
 		_, err := parse(flag.NewFlagSet("bench", flag.ContinueOnError), strings.Fields(args))

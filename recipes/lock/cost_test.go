@@ -33,11 +33,11 @@ func TestALockWithNoRivalIsTwoCommitsAndNothingElse(t *testing.T) {
 }
 
 func TestALongLineCostsNothingIdleAndLittleForEachRelease(t *testing.T) {
-	t.Run("listings preferred", func(t *testing.T) { testLongLine(t, func(*faults.Link) {}) })
-	t.Run("watches preferred", func(t *testing.T) { testLongLine(t, (*faults.Link).PreferWatch) })
+	t.Run("listings preferred", func(t *testing.T) { testLongLine(t, time.Second, func(*faults.Link) {}) })
+	t.Run("watches preferred", func(t *testing.T) { testLongLine(t, 6*time.Second, (*faults.Link).PreferWatch) })
 }
 
-func testLongLine(t *testing.T, prepare func(*faults.Link)) {
+func testLongLine(t *testing.T, settling time.Duration, prepare func(*faults.Link)) {
 	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
 		const clients = 200
 		var links []*faults.Link
@@ -48,7 +48,7 @@ func testLongLine(t *testing.T, prepare func(*faults.Link)) {
 			links, line = append(links, link), append(line, queue(t.Context(), lock.NewMutex(c, "/l")))
 		}
 		all := []faults.Method{faults.Read, faults.Commit, faults.Watch, faults.Update}
-		time.Sleep(10 * time.Second) // the watches settle
+		time.Sleep(settling) // the holder starts to watch its entry, and kept watches end
 		before := settledCalls(links, all...)
 		time.Sleep(time.Minute)
 		if idle := settledCalls(links, all...) - before; idle != 0 {
