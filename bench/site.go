@@ -60,7 +60,7 @@ func (s *site) start(ctx context.Context, members int, delay time.Duration) (err
 	}
 	s.add(s.janitor)
 	s.add(closer(func() error { return s.clear(ctx, "/") }))
-	if delay == 0 || s.name == memory {
+	if delay == 0 {
 		return nil
 	}
 	for i, host := range s.hosts {
