@@ -172,11 +172,14 @@ func (p *pipeline) send(batch []*txn, ops []driver.Op, r *receipt) {
 		results, err = r.commit(ops, batch[0].failures)
 	} else {
 		results, err = p.session.commit(ops, batch[0].failures)
-		err = p.session.retryUnlessFinal(err)
+		err = retryUnlessFinal(err)
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// This may end the session. Under the lock, a caller that wakes for that finds
+	// its outcome, and does not take it to be unknown.
+	p.session.heed(err)
 	p.inFlight--
 	if r != nil && !r.spoiled {
 		p.receipts = append(p.receipts, r)
@@ -232,12 +235,19 @@ func (s *Session) commit(ops []driver.Op, failures int) ([]driver.Result, error)
 }
 
 // retryUnlessFinal sorts the error of a commit that is safe to send again.
-func (s *Session) retryUnlessFinal(err error) error {
+func retryUnlessFinal(err error) error {
 	if errors.Is(err, driver.ErrInDoubt) {
 		return fmt.Errorf("%w: %w", ErrRejected, err)
 	}
 	if err == nil || unmet(err) || refused(err) {
 		return err
 	}
-	return s.failed(err)
+	return retryable{err}
+}
+
+// heed takes note of err if it says that the backend could not serve a commit.
+func (s *Session) heed(err error) {
+	if attempt, ok := errors.AsType[retryable](err); ok {
+		_ = s.failed(attempt.error)
+	}
 }

@@ -53,15 +53,16 @@ func (r *receipt) commit(ops []driver.Op, failures int) ([]driver.Result, error)
 		if err = culprit.Err; unmet(err) {
 			// The session has expired, or someone has deleted the receipt.
 			r.spoiled = true
-			return nil, s.failed(fmt.Errorf("receipt: %s", err.Error()))
+			return nil, retryable{fmt.Errorf("receipt: %s", err.Error())}
 		}
 	}
 	if definite(err) {
-		return nil, s.retryUnlessFinal(err)
+		return nil, retryUnlessFinal(err)
 	}
 
 	defer s.pipeline.stall()()
-	failure := s.retryUnlessFinal(err)
+	failure := retryUnlessFinal(err)
+	s.heed(failure)
 	var applied bool
 	if errors.Is(err, driver.ErrInDoubt) {
 		_, applied, err = r.inspect()
@@ -91,7 +92,9 @@ func (r *receipt) settle() (applied bool, err error) {
 		if err == nil {
 			r.version = results[0].Revision
 		}
-		return s.retryUnlessFinal(err)
+		err = retryUnlessFinal(err)
+		s.heed(err)
+		return err
 	})
 	if !isAny(err, ErrConflict, ErrExists, driver.ErrInDoubt) {
 		return false, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -57,4 +58,22 @@ func fillUp(room int, apply bool, answer, full error) hooks {
 		}
 		return nil, answer
 	}}
+}
+
+// The refusal also ends the session, which must not get to the callers first.
+func TestWriteRefusedForAnExpiredSessionIsSentAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var commits atomic.Int32
+		c := openHooked(t, hooks{commit: func(ctx context.Context, next driver.Session, ops []driver.Op) ([]driver.Result, error) {
+			if commits.Add(1)%2 == 1 {
+				return nil, driver.ErrExpired
+			}
+			return next.Commit(ctx, ops)
+		}})
+		for i := range 2000 {
+			if _, err := c.Create(t.Context(), fmt.Sprint("/", i), nil); err != nil {
+				t.Fatalf("write %d: %v", i, err)
+			}
+		}
+	})
 }
