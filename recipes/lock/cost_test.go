@@ -1,7 +1,9 @@
 package lock_test
 
 import (
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -64,6 +66,42 @@ func testLongLine(t *testing.T, settling time.Duration, prepare func(*faults.Lin
 			t.Errorf("%d releases caused %d updates of watches, want at most 5 each", clients, updates)
 		}
 	})
+}
+
+func TestAReleaseWakesOnlyTheNextWaiter(t *testing.T) {
+	runtime.SetBlockProfileRate(1)
+	defer runtime.SetBlockProfileRate(0)
+	bubble(t, func(t *testing.T, cluster *memory.Cluster) {
+		const waiters = 300
+		c, _ := openFaulty(t, cluster)
+		var line []<-chan *lock.Hold
+		for range 1 + waiters {
+			line = append(line, queue(t.Context(), lock.NewMutex(c, "/l")))
+		}
+		before := wakesInAcquire()
+		for _, next := range line {
+			check((<-next).Release(t.Context()))
+			synctest.Wait()
+		}
+		if wakes := wakesInAcquire() - before; wakes < waiters/2 || wakes > 3*waiters {
+			t.Errorf("%d waiters woke %d times, want about once each", waiters, wakes)
+		}
+	})
+}
+
+// wakesInAcquire counts the times that a goroutine has blocked in Acquire and woken.
+func wakesInAcquire() (wakes int64) {
+	n, _ := runtime.BlockProfile(nil)
+	records := make([]runtime.BlockProfileRecord, 2*n)
+	n, _ = runtime.BlockProfile(records)
+	for _, record := range records[:n] {
+		if slices.ContainsFunc(record.Stack(), func(pc uintptr) bool {
+			return strings.HasSuffix(runtime.FuncForPC(pc-1).Name(), ".Acquire")
+		}) {
+			wakes += record.Count
+		}
+	}
+	return wakes
 }
 
 // openAdvised returns a client that has taken the lock /l on a backend that prefers watches.
