@@ -212,3 +212,27 @@ func TestCommitsThatCannotBeSettledHoldUpNoRelease(t *testing.T) {
 		}
 	})
 }
+
+// Otherwise a holder that leaves for Close could let in a waiter of the same client.
+func TestSessionHasEndedForWhoeverHearsOfClose(t *testing.T) {
+	for range 50 {
+		c := openHooked(t, hooks{})
+		session, err := c.Session(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		listening := make(chan struct{})
+		c.Go(func(open context.Context) {
+			for range 1000 { // Close ends these and the session in any order
+				context.AfterFunc(open, func() {})
+			}
+			close(listening)
+			<-open.Done()
+			if err := session.Err(); !errors.Is(err, coord.ErrClosed) {
+				t.Errorf("got %v, want ErrClosed", err)
+			}
+		})
+		<-listening
+		c.Close()
+	}
+}

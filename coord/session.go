@@ -58,7 +58,10 @@ func (s *Session) Context() context.Context { return s.ctx }
 // Err returns why the session has ended, or nil. It looks at the clock, so it is
 // right even when a pause has kept the context from ending on time.
 func (s *Session) Err() error {
-	if !time.Now().Before(s.Deadline()) {
+	switch {
+	case s.conn.ctx.Err() != nil:
+		s.end(ErrClosed) // Close may have reached the caller before the session
+	case !time.Now().Before(s.Deadline()):
 		s.end(errDeadline)
 	}
 	return context.Cause(s.ctx)
