@@ -53,6 +53,9 @@ func (consul) settings(m *Member) object {
 	if !s.defaultMinTTL {
 		settings["session_ttl_min"] = "1s"
 	}
+	if s.manyHosts {
+		settings["limits"] = object{"http_max_conns_per_client": 10_000}
+	}
 	if s.tls {
 		settings["ports"] = object{"http": -1, "https": 8500}
 		settings["ca_file"], settings["cert_file"], settings["key_file"] = caFile, serverFile, serverFile

@@ -23,6 +23,7 @@ type config struct {
 	clientAgent   bool
 	defaultMinTTL bool
 	slowReaper    bool
+	manyHosts     bool
 }
 
 // WithImage sets the image, which must be laid out like the official one.
@@ -63,6 +64,10 @@ func WithDefaultMinTTL() Option { return func(c *config) { c.defaultMinTTL = tru
 // WithSlowReaper has ZooKeeper remove five empty containers a second, so that a
 // test can act between the server's listing one and removing it.
 func WithSlowReaper() Option { return func(c *config) { c.slowReaper = true } }
+
+// WithManyHosts is for a test whose clients stand for many busy hosts. It lifts
+// Consul's limit of 200 connections from one address; the others have none.
+func WithManyHosts() Option { return func(c *config) { c.manyHosts = true } }
 
 func newConfig(kind Kind, opts []Option) config {
 	c := config{kind: kind, size: 1}

@@ -65,8 +65,10 @@ func newFleet(e *kit.Env) *fleet {
 	return &fleet{Env: e, onlooker: shard.New(e.Client().Client, path), working: map[string]string{}}
 }
 
-func (f *fleet) join(id string, shards []string) member {
-	return start(f.Env, f.Client(), id, shards, func(ctx context.Context, name string, _ *lock.Hold) error {
+func (f *fleet) join(id string, shards []string) member { return f.joinOn(f.Client(), id, shards) }
+
+func (f *fleet) joinOn(c *kit.Client, id string, shards []string) member {
+	return start(f.Env, c, id, shards, func(ctx context.Context, name string, _ *lock.Hold) error {
 		f.mu.Lock()
 		if other, taken := f.working[name]; taken {
 			f.Errorf("a shard has one owner: %s started on %s beside %s", id, name, other)
