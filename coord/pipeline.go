@@ -177,8 +177,8 @@ func (p *pipeline) send(batch []*txn, ops []driver.Op, r *receipt) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// This may end the session. Under the lock, a caller that wakes for that finds
-	// its outcome, and does not take it to be unknown.
+	// Under the lock, so that a caller of this batch who wakes because the session
+	// has ended finds its outcome, and does not take it to be unknown.
 	p.session.heed(err)
 	p.inFlight--
 	if r != nil && !r.spoiled {
@@ -245,7 +245,8 @@ func retryUnlessFinal(err error) error {
 	return retryable{err}
 }
 
-// heed takes note of err if it says that the backend could not serve a commit.
+// heed asks for an early renewal if the backend could not serve a commit, and
+// ends the session if err says that it has expired.
 func (s *Session) heed(err error) {
 	if attempt, ok := errors.AsType[retryable](err); ok {
 		_ = s.failed(attempt.error)

@@ -62,7 +62,7 @@ func (r *receipt) commit(ops []driver.Op, failures int) ([]driver.Result, error)
 
 	defer s.pipeline.stall()()
 	failure := retryUnlessFinal(err)
-	s.heed(failure)
+	s.heed(failure) // at once, as settling may take long, and no outcome is known yet
 	var applied bool
 	if errors.Is(err, driver.ErrInDoubt) {
 		_, applied, err = r.inspect()

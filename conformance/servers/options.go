@@ -65,8 +65,9 @@ func WithDefaultMinTTL() Option { return func(c *config) { c.defaultMinTTL = tru
 // test can act between the server's listing one and removing it.
 func WithSlowReaper() Option { return func(c *config) { c.slowReaper = true } }
 
-// WithManyHosts is for a test whose clients stand for many busy hosts. It lifts
-// Consul's limit of 200 connections from one address; the others have none.
+// WithManyHosts is for a test whose clients stand for many busy hosts. It raises
+// Consul's limit of 200 connections from one address to 10,000. The other kinds
+// are always started without such a limit.
 func WithManyHosts() Option { return func(c *config) { c.manyHosts = true } }
 
 func newConfig(kind Kind, opts []Option) config {

@@ -91,9 +91,12 @@ func TestHolderThatHasNotHeardOfItsExpiryIsFenced(t *testing.T) {
 			t.Errorf("the stale hold has error %v and token %d; want none, and less than %d", stale.Err(), stale.Token(), fresh.Token())
 		}
 
+		// The hold is too young to have a watch, which could bring the news first.
 		cluster.Heal(a)
-		if _, err := a.Commit(t.Context(), stale.Guard(), coord.CreateOp("/result", nil)); !errors.Is(err, coord.ErrFenced) {
-			t.Errorf("a guarded write: got %v, want ErrFenced", err)
+		for _, writer := range []*coord.Client{b, a} {
+			if _, err := writer.Commit(t.Context(), stale.Guard(), coord.CreateOp("/result", nil)); !errors.Is(err, coord.ErrFenced) {
+				t.Errorf("a guarded write: got %v, want ErrFenced", err)
+			}
 		}
 	})
 }

@@ -187,3 +187,18 @@ func TestEntriesSharedWithCuratorHoldOnlyTheID(t *testing.T) {
 		}
 	})
 }
+
+func TestClosingAClientElectsNoneOfItsCandidates(t *testing.T) {
+	for range 200 {
+		bubble(t, func(t *testing.T, c *coord.Client, _ *faults.Link) {
+			ctx, e := t.Context(), election.New(c, "/e")
+			must(must(e.Join(ctx)).Await(ctx))
+			waiting := must(e.Join(ctx))
+			synctest.Wait()
+			go c.Close()
+			if _, err := waiting.Await(ctx); !errors.Is(err, coord.ErrClosed) || errors.Is(err, context.Canceled) {
+				t.Fatalf("got %v, want ErrClosed alone", err)
+			}
+		})
+	}
+}

@@ -2,6 +2,7 @@ package election
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/quorate-go/quorate/coord"
@@ -40,6 +41,9 @@ func (e *Election) Join(ctx context.Context) (*Latch, error) {
 		defer close(l.done)
 		defer context.AfterFunc(open, func() { stop(coord.ErrClosed) })()
 		l.err = e.campaign(campaign, ticket, l.lead)
+		if errors.Is(l.err, coord.ErrClosed) { // no context of the caller's was cancelled
+			l.err = fault.Name("campaign", e.path, coord.ErrClosed)
+		}
 	})
 	if !started {
 		return nil, fault.Name("campaign", e.path, coord.ErrClosed)
