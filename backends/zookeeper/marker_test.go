@@ -16,14 +16,21 @@ import (
 )
 
 func TestSlowReaper(t *testing.T) {
+	addr := reapingAt(t, 300)
+	runFixture(t, addr, "NodeOutlivesTheSweep", testNodeOutlivesTheSweep)
+	runFixture(t, addr, "RenewedMarkerOutlivesTheSweep", testRenewedMarkerOutlivesTheSweep)
+}
+
+func TestRestingReaper(t *testing.T) {
+	runFixture(t, reapingAt(t, 1), "WhileMarkersStand", testWhileMarkersStand)
+}
+
+// reapingAt starts a server of the test's own, and returns its address.
+func reapingAt(t *testing.T, perMinute int) string {
 	if testing.Short() {
 		t.Skip("needs a server")
 	}
-	addr := strings.TrimPrefix(servers.Run(t, servers.ZooKeeper, servers.WithSlowReaper()).URL(), "zk://")
-	run := func(name string, test func(*fixture)) { runFixture(t, addr, name, test) }
-	run("NodeOutlivesTheSweep", testNodeOutlivesTheSweep)
-	run("RenewedMarkerOutlivesTheSweep", testRenewedMarkerOutlivesTheSweep)
-	run("WhileMarkersStand", testWhileMarkersStand) // last, as it leaves the server a long sweep
+	return strings.TrimPrefix(servers.Run(t, servers.ZooKeeper, servers.WithReapRate(perMinute)).URL(), "zk://")
 }
 
 // removers has each way in which a session removes the directory parent/dir.
@@ -134,11 +141,7 @@ func testWhileMarkersStand(f *fixture) {
 		return "?writers=digest:" + url.QueryEscape(zk.DigestACL(0, user, "secret")[0].ID)
 	}
 	s, other := f.open("one:secret@"+f.addr, digest("two")), f.open("two:secret@"+f.addr, digest("one"))
-	var backlog []string
-	for i := range 300 { // a minute's work
-		backlog = append(backlog, fmt.Sprint("/backlog/", i))
-	}
-	f.awaitListing(s, backlog...)
+	f.awaitListing(s, "/first") // after which the server rests for a minute
 
 	for _, s := range []*session{s, other, s, other} {
 		f.commit(s, release(f.commit(s, f.entry("/busy"))[0]))
@@ -204,7 +207,8 @@ func (f *fixture) marker(s *session, path string) (exists bool, renewals []strin
 }
 
 // awaitListing makes dirs empty containers, all at once, and returns when the
-// server has removed the first. By then it has listed the others.
+// server has removed the first. By then it has listed the others, unless it
+// looked in the midst of the multi.
 func (f *fixture) awaitListing(s *session, dirs ...string) {
 	var entries, releases []driver.Op
 	for _, dir := range dirs {

@@ -22,7 +22,7 @@ type config struct {
 	auth          bool
 	clientAgent   bool
 	defaultMinTTL bool
-	slowReaper    bool
+	reapRate      int
 	manyHosts     bool
 }
 
@@ -61,9 +61,9 @@ func WithClientAgent() Option { return func(c *config) { c.clientAgent = true } 
 // which is otherwise lowered to 1s.
 func WithDefaultMinTTL() Option { return func(c *config) { c.defaultMinTTL = true } }
 
-// WithSlowReaper has ZooKeeper remove five empty containers a second, so that a
-// test can act between the server's listing one and removing it.
-func WithSlowReaper() Option { return func(c *config) { c.slowReaper = true } }
+// WithReapRate has ZooKeeper remove at most perMinute empty containers a minute,
+// so that a test can act between the server's listing one and removing it.
+func WithReapRate(perMinute int) Option { return func(c *config) { c.reapRate = perMinute } }
 
 // WithManyHosts is for a test whose clients stand for many busy hosts. It raises
 // Consul's limit of 200 connections from one address to 10,000. The other kinds
@@ -86,8 +86,10 @@ func (c config) validate() error {
 		return fmt.Errorf("%d members: want 1 to %d", c.size, maxMembers)
 	case c.kind != Consul && (c.clientAgent || c.defaultMinTTL):
 		return errors.New("WithClientAgent and WithDefaultMinTTL are for Consul only")
-	case c.kind != ZooKeeper && c.slowReaper:
-		return errors.New("WithSlowReaper is for ZooKeeper only")
+	case c.kind != ZooKeeper && c.reapRate != 0:
+		return errors.New("WithReapRate is for ZooKeeper only")
+	case c.reapRate < 0:
+		return fmt.Errorf("a reap rate of %d: want more than 0", c.reapRate)
 	}
 	return nil
 }

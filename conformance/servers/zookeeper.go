@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -58,10 +59,7 @@ func (zooKeeper) blueprint(m *Member) blueprint {
 			settings = append(settings, fmt.Sprintf("server.%d=%s:2888:3888", peer.id, peer.peerIP))
 		}
 	}
-	reapsPerMinute := 1_000_000
-	if s.slowReaper {
-		reapsPerMinute = 300
-	}
+	reapsPerMinute := cmp.Or(s.reapRate, 1_000_000)
 	return blueprint{
 		clientPort: "2181",
 		env:        map[string]string{"JAVA_TOOL_OPTIONS": fmt.Sprintf(zooKeeperJavaOptions, reapsPerMinute)},
